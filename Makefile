@@ -16,14 +16,11 @@ demo: $(VENV)/.installed
 test: lint
 	$(BIN)/pytest
 
-# mypy sees the folders as one package only once they are installed as one.
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/python -c "import shutil; [shutil.rmtree(p, True) for p in ('build/lib', 'build/installed')]"
-	$(BIN)/python -m pip install --quiet --no-deps --target build/installed .
-	cd build/installed && $(abspath $(BIN))/mypy --config-file $(CURDIR)/pyproject.toml --cache-dir ../mypy -p querysim
-	cd build/installed && $(abspath $(BIN))/lint-imports --no-cache $(CURDIR)/pyproject.toml
+	$(BIN)/mypy -p querysim
+	$(BIN)/lint-imports
 
 # About 45 minutes on two cores. Run nothing else meanwhile.
 bench: $(VENV)/.installed

@@ -13,10 +13,10 @@ import pyarrow.parquet as pq
 import querysim
 from benchmarks.measure import corpus, parser, print_table
 from querysim import pipelines
-from querysim.blend import Blend, SentenceEncoder
 from querysim.evaluation import Rated, Scorer, evaluate, mean, read_rated
-from querysim.model import Texts, strings
+from querysim.neural.blend import Blend, SentenceEncoder
 from querysim.presets import resolve
+from querysim.score.vector_model import Texts, strings
 from querysim.sketches.arrays import Floats
 from querysim.sketches.reduction import unit
 from querysim.store.manifest import digest

@@ -7,13 +7,14 @@ import sys
 
 import pyarrow.parquet as pq
 
-from querysim import deriving, vectors
-from querysim.counting import BlockCounter
-from querysim.counts import merge
-from querysim.deriving import Ranking, Targets
+from querysim.learn import targets as deriving
+from querysim.learn.blocks import BlockCounter
+from querysim.learn.targets import Ranking, Targets
 from querysim.presets import resolve
 from querysim.sketches.weighting import Marginals
-from querysim.store.counts import write_counts
+from querysim.store import vectors
+from querysim.store.count_files import write_counts
+from querysim.store.counts import merge
 from querysim.store.shards import write_bases, write_speller, write_vectors
 from querysim.text.speller import MOST_WORDS, Speller
 

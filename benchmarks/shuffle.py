@@ -22,13 +22,13 @@ from msgspec.structs import replace
 
 from benchmarks.measure import command, corpus, parser, print_table
 from querysim import tables
-from querysim.counting import BlockCounter
-from querysim.counts import Counts
-from querysim.pipelines.clusters import pack, unpack
+from querysim.learn.blocks import BlockCounter
 from querysim.pipelines.counting import block_bytes, count_job, shards_for
+from querysim.pipelines.launch.engines import pack, unpack
 from querysim.presets import resolve
 from querysim.settings import Config
 from querysim.sketches.streams import BREAK
+from querysim.store.counts import Counts
 from querysim.tables.splits import FileSplit
 from querysim.transforms.count import MergeCounts
 

@@ -14,10 +14,10 @@ from scipy import sparse, stats
 from scipy.spatial import distance
 
 from benchmarks.measure import corpus, cpu_seconds, parser, print_table
-from querysim import counts
-from querysim.counting import BlockCounter
+from querysim.learn.blocks import BlockCounter
 from querysim.presets import resolve
 from querysim.sketches.measures import MEASURES, Layout, measure
+from querysim.store import counts
 from querysim.sweeps.plan import describe
 
 SKETCHES: list[dict[str, Any]] = [

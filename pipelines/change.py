@@ -9,16 +9,17 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from querysim import arrivals, tables
-from querysim.diagnosis import why_no_targets, why_no_words
+from querysim import tables
+from querysim.dumps import arrivals
+from querysim.dumps.diagnosis import why_no_targets, why_no_words
+from querysim.dumps.glossaries import Glossary, find_glossaries
+from querysim.dumps.ledger import Ledger, OnChange, identify
 from querysim.errors import BusyError, InputError, ModelError
-from querysim.glossaries import Glossary, find_glossaries
-from querysim.ledger import Ledger, OnChange, identify
-from querysim.pipelines.bigtable import hash_tables
 from querysim.pipelines.counting import count_dumps, shards_for
 from querysim.pipelines.deriving import derive_vectors, sum_totals
-from querysim.pipelines.hashing import hash_files
-from querysim.pipelines.runner import Runner
+from querysim.pipelines.launch.runner import Runner
+from querysim.pipelines.recognising import hash_files
+from querysim.pipelines.table_hashes import hash_tables
 from querysim.settings import Config, RunSettings
 from querysim.store.draft import Draft
 from querysim.store.manifest import Folder, Manifest, digest

@@ -12,9 +12,9 @@ import apache_beam as beam
 from msgspec import Struct
 
 from querysim import tables
-from querysim.glossaries import Glossary
-from querysim.pipelines.planning import OnWorkers
-from querysim.pipelines.runner import Runner
+from querysim.dumps.glossaries import Glossary
+from querysim.pipelines.launch.on_workers import OnWorkers
+from querysim.pipelines.launch.runner import Runner
 from querysim.settings import Config
 from querysim.store.draft import Draft
 from querysim.store.manifest import Folder

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import apache_beam as beam
 from apache_beam.pvalue import AsSingleton
 
-from querysim.pipelines.runner import Runner
+from querysim.pipelines.launch.runner import Runner
 from querysim.settings import Config
 from querysim.store.blobs import Stored
 from querysim.store.draft import Draft

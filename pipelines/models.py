@@ -7,10 +7,10 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from querysim import files, tables
+from querysim.dumps.ledger import Ledger, parse_date
 from querysim.errors import ModelError, SettingsError
-from querysim.ledger import Ledger, parse_date
 from querysim.pipelines.change import Change, Summary, check_can_change
-from querysim.pipelines.runner import Progress, Runner
+from querysim.pipelines.launch.runner import Progress, Runner
 from querysim.presets import ConfigSource, Overrides, resolve
 from querysim.store.adopt import Adopter
 from querysim.store.draft import Draft, create

@@ -5,14 +5,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
-from querysim import arrivals, files, tables
+from querysim import files, tables
+from querysim.dumps import arrivals
+from querysim.dumps.ledger import OnChange, parse_age, parse_date
 from querysim.errors import BusyError, ModelError, QualityError, SettingsError
 from querysim.evaluation import Rated, evaluate, mean, read_rated
-from querysim.ledger import OnChange, parse_age, parse_date
 from querysim.model import Model
 from querysim.pipelines.change import Change, Summary, check_can_change
+from querysim.pipelines.launch.runner import Progress, Runner
 from querysim.pipelines.models import PathLike, Paths, absolute_paths, listed
-from querysim.pipelines.runner import Progress, Runner
 from querysim.presets import Overrides, with_run_settings
 from querysim.store.blobs import Stored
 from querysim.store.draft import edit

@@ -16,9 +16,9 @@ from apache_beam.options.pipeline_options import GoogleCloudOptions, PipelineOpt
 from querysim import files, tables
 from querysim.errors import SettingsError
 from querysim.pipelines.counting import in_rounds
+from querysim.pipelines.launch.on_workers import OnWorkers
+from querysim.pipelines.launch.runner import Progress, Runner
 from querysim.pipelines.models import PathLike
-from querysim.pipelines.planning import OnWorkers
-from querysim.pipelines.runner import Progress, Runner
 from querysim.presets import Overrides, with_run_settings
 from querysim.store.adopt import copy_folder
 from querysim.store.blobs import Stored

@@ -12,12 +12,12 @@ if TYPE_CHECKING:
     from querysim.model import load as load
     from querysim.results.changes import diff as diff
     from querysim.results.clusters import cluster as cluster
+    from querysim.results.embedding import embed as embed
+    from querysim.results.embedding import export as export
     from querysim.results.related import Neighbours as Neighbours
     from querysim.results.review import accepted_synonyms as accepted_synonyms
     from querysim.results.rules import write_synonyms as write_synonyms
     from querysim.results.synonyms import propose_synonyms as propose_synonyms
-    from querysim.results.vectors import embed as embed
-    from querysim.results.vectors import export as export
     from querysim.store.inspect import describe as describe
     from querysim.store.inspect import verify as verify
     from querysim.store.serving import export_serving as export_serving
@@ -33,8 +33,8 @@ _HOMES = {
     "accepted_synonyms": "results.review",
     "cluster": "results.clusters",
     "diff": "results.changes",
-    "embed": "results.vectors",
-    "export": "results.vectors",
+    "embed": "results.embedding",
+    "export": "results.embedding",
     "propose_synonyms": "results.synonyms",
     "write_synonyms": "results.rules",
 }

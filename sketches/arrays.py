@@ -14,6 +14,40 @@ Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
+class Ragged:
+    """A list of lists of numbers: list i is `items[starts[i]:starts[i + 1]]`."""
+
+    starts: Ints
+    items: Array
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def lengths(self) -> Ints:
+        return np.asarray(self.starts[1:] - self.starts[:-1])
+
+    def owners(self) -> Ints:
+        """The list that each item is in."""
+        return np.arange(len(self)).repeat(self.lengths)
+
+    def where(self, keep: Mask) -> "Ragged":
+        """The same lists, with only the items that `keep` marks."""
+        kept = np.flatnonzero(keep)
+        return Ragged(np.searchsorted(kept, self.starts), self.items[kept])
+
+    def take(self, lists: Array) -> "Ragged":
+        """The lists with these numbers."""
+        lengths = self.starts[1:][lists] - self.starts[:-1][lists]
+        return Ragged(starts_of(lengths), self.items[ranges(self.starts[:-1][lists], lengths)])
+
+    def expand(self, pieces: "Ragged") -> "Ragged":
+        """Each item replaced by its list in `pieces`."""
+        found = pieces.take(self.items)
+        return Ragged(found.starts[self.starts], found.items)
+
+
+@dataclass(frozen=True)
 class Cells:
     """Sparse rows: row i has `values` at `columns`, both over `starts[i]:starts[i + 1]`.
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from querysim.sketches import rowwise
-from querysim.sketches.rowwise import Floats, Matrix
+from querysim.sketches.rowwise import Doubles, Matrix
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def _multiplication(bags: Matrix, vectors: Matrix) -> Matrix:
         product = left * right
         return rowwise.on_non_zeros(np.divide, product, rowwise.peaks(product))
 
-    def product(words: NDArray[Any], _: Floats) -> Matrix:
+    def product(words: NDArray[Any], _: Doubles) -> Matrix:
         result = functools.reduce(multiply, (rowwise.doubled(vectors[nth]) for nth in words.T))
         if words.shape[1] == 1:
             return result
@@ -59,7 +59,7 @@ def _multiplication(bags: Matrix, vectors: Matrix) -> Matrix:
 def _geometric_mean(bags: Matrix, vectors: Matrix) -> Matrix:
     """Each word raised to its share of the weight. Only contexts that all words have survive."""
 
-    def mean(words: NDArray[Any], shares: Floats) -> Matrix:
+    def mean(words: NDArray[Any], shares: Doubles) -> Matrix:
         roots = (
             rowwise.on_non_zeros(np.power, rowwise.doubled(vectors[nth]), share)
             for nth, share in zip(words.T, shares.T, strict=True)
@@ -74,7 +74,7 @@ def _shares(bags: Matrix) -> Matrix:
 
 
 def _by_length(
-    fold: Callable[[NDArray[Any], Floats], Matrix], bags: Matrix, vectors: Matrix
+    fold: Callable[[NDArray[Any], Doubles], Matrix], bags: Matrix, vectors: Matrix
 ) -> Matrix:
     """Call `fold(words, weights)`, both (queries x length), once for each length of query."""
     lengths = np.diff(bags.indptr)

@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from querysim.sketches import rowwise
 from querysim.sketches.compiled import helper, kernel
-from querysim.sketches.rowwise import Floats, Matrix
+from querysim.sketches.rowwise import Doubles, Matrix
 
 
-def tau_b(left: Matrix, right: Matrix, width: int) -> Floats:
+def tau_b(left: Matrix, right: Matrix, width: int) -> Doubles:
     """Row against row. Each row has `width` dimensions, and those that are not stored are 0."""
     if rowwise.is_dense(left):
         starts = np.arange(len(left) + 1) * left.shape[1]
@@ -24,7 +24,7 @@ def tau_b(left: Matrix, right: Matrix, width: int) -> Floats:
 
 
 @helper
-def _ranks(values: Floats) -> NDArray[np.int64]:
+def _ranks(values: Doubles) -> NDArray[np.int64]:
     """0 for the lowest value, 1 for the next; equal values share a rank."""
     order = np.argsort(values, kind="mergesort")
     ranks = np.zeros(len(values), np.int64)
@@ -34,12 +34,12 @@ def _ranks(values: Floats) -> NDArray[np.int64]:
 
 
 @helper
-def _untied_pairs(ranks: NDArray[np.int64], weights: Floats) -> Any:
+def _untied_pairs(ranks: NDArray[np.int64], weights: Doubles) -> Any:
     return (weights.sum() ** 2 - (np.bincount(ranks, weights) ** 2).sum()) / 2
 
 
 @helper
-def _weight_below(tree: Floats, rank: int) -> float:
+def _weight_below(tree: Doubles, rank: int) -> float:
     total = 0.0
     while rank > 0:
         total += tree[rank]
@@ -48,7 +48,7 @@ def _weight_below(tree: Floats, rank: int) -> float:
 
 
 @kernel
-def _tau_b(starts: NDArray[np.int64], x: Floats, y: Floats, width: int) -> Floats:
+def _tau_b(starts: NDArray[np.int64], x: Doubles, y: Doubles, width: int) -> Doubles:
     result = np.empty(len(starts) - 1)
     for row in range(len(result)):
         xs, ys = x[starts[row] : starts[row + 1]], y[starts[row] : starts[row + 1]]

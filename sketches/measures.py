@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from querysim.sketches import kendall, rowwise
-from querysim.sketches.rowwise import Floats, Matrix, inner_products, on_non_zeros, sums
+from querysim.sketches.rowwise import Doubles, Matrix, inner_products, on_non_zeros, sums
 
 # Kullback-Leibler compares each side with the other, mixed with this share of itself.
 SKEW = 0.01
@@ -32,11 +32,11 @@ Bands = list[tuple[Matrix, Matrix]]
 
 @dataclass(frozen=True)
 class Measure:
-    function: Callable[[Bands, int], Floats]
+    function: Callable[[Bands, int], Doubles]
     needs_non_negative: bool = False
 
 
-def measure(name: str, left: Matrix, right: Matrix, layout: Layout) -> Floats:
+def measure(name: str, left: Matrix, right: Matrix, layout: Layout) -> Doubles:
     """Compare row i of `left` with row i of `right`; both dense, or both `csr_array`.
 
     Sparse rows may be unsorted, but hold no column twice. NaN stands where a row is zero, or where
@@ -54,31 +54,31 @@ def measure(name: str, left: Matrix, right: Matrix, layout: Layout) -> Floats:
     return np.where(defined, scores + 0.0, np.nan)
 
 
-def _cosine(bands: Bands, _: int) -> Floats:
+def _cosine(bands: Bands, _: int) -> Doubles:
     """Count-min overestimates an inner product, so each of the three is the least over bands."""
     cross, left, right = np.min(
         [(inner_products(a, b), inner_products(a, a), inner_products(b, b)) for a, b in bands],
         axis=0,
     )
     lengths = np.sqrt(left * right)
-    cosines: Floats = np.divide(cross, lengths, out=np.zeros_like(cross), where=lengths > 0)
+    cosines: Doubles = np.divide(cross, lengths, out=np.zeros_like(cross), where=lengths > 0)
     return np.clip(cosines, -1, 1)
 
 
 def _least_alike(
-    function: Callable[[Matrix, Matrix, int], Floats],
-) -> Callable[[Bands, int], Floats]:
+    function: Callable[[Matrix, Matrix, int], Doubles],
+) -> Callable[[Bands, int], Doubles]:
     """Collisions make vectors look alike, so trust the band that tells them apart best."""
 
-    def over_bands(bands: Bands, width: int) -> Floats:
+    def over_bands(bands: Bands, width: int) -> Doubles:
         scores = [function(rowwise.doubled(a), rowwise.doubled(b), width) for a, b in bands]
         return np.asarray(np.fmin.reduce(scores))
 
     return over_bands
 
 
-def _pearson(a: Matrix, b: Matrix, width: int) -> Floats:
-    def spread(matrix: Matrix, total: Floats) -> Floats:
+def _pearson(a: Matrix, b: Matrix, width: int) -> Doubles:
+    def spread(matrix: Matrix, total: Doubles) -> Doubles:
         squares = inner_products(matrix, matrix)
         centred = squares - total**2 / width
         # Rounding leaves a constant row with a trace of variance.
@@ -89,16 +89,16 @@ def _pearson(a: Matrix, b: Matrix, width: int) -> Floats:
     return np.clip(covariance / (spread(a, sum_a) * spread(b, sum_b)), -1, 1)
 
 
-def _manhattan(a: Matrix, b: Matrix, _: int) -> Floats:
+def _manhattan(a: Matrix, b: Matrix, _: int) -> Doubles:
     return -sums(on_non_zeros(np.abs, a - b))
 
 
-def _euclidean(a: Matrix, b: Matrix, _: int) -> Floats:
+def _euclidean(a: Matrix, b: Matrix, _: int) -> Doubles:
     difference = a - b
     return -np.sqrt(inner_products(difference, difference))
 
 
-def _cauchy(a: Matrix, b: Matrix, width: int) -> Floats:
+def _cauchy(a: Matrix, b: Matrix, width: int) -> Doubles:
     """Manhattan distance from Cauchy projections: the geometric mean of the differences.
 
     Sparse index vectors leave some dimensions equal, and one zero would void the mean. It is
@@ -114,23 +114,23 @@ def _distributions(matrix: Matrix) -> Matrix:
     return on_non_zeros(np.divide, matrix, sums(matrix))
 
 
-def _hellinger(a: Matrix, b: Matrix, width: int) -> Floats:
+def _hellinger(a: Matrix, b: Matrix, width: int) -> Doubles:
     root_a, root_b = (on_non_zeros(np.sqrt, _distributions(side)) for side in (a, b))
     return _euclidean(root_a, root_b, width) / 2**0.5
 
 
-def _bhattacharyya(a: Matrix, b: Matrix, _: int) -> Floats:
+def _bhattacharyya(a: Matrix, b: Matrix, _: int) -> Doubles:
     overlap = sums(on_non_zeros(np.sqrt, a * b)) / np.sqrt(sums(a) * sums(b))
     return np.log(np.clip(overlap, LEAST_OVERLAP, 1))
 
 
-def _kullback_leibler(a: Matrix, b: Matrix, _: int) -> Floats:
+def _kullback_leibler(a: Matrix, b: Matrix, _: int) -> Doubles:
     """The mean of KL(p || SKEW p + (1 - SKEW) q) in both directions, at most -ln(SKEW).
 
     The plain divergence is infinite as soon as one word has a context that the other lacks.
     """
 
-    def skewed(p: Matrix, q: Matrix) -> Floats:
+    def skewed(p: Matrix, q: Matrix) -> Doubles:
         odds = q * on_non_zeros(lambda cells: (1 - SKEW) / SKEW / cells, p)
         return np.asarray(-np.log(SKEW) - inner_products(p, on_non_zeros(np.log1p, odds)))
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 # An ndarray or a scipy csr_array. Naming the second would import scipy.
 Matrix: TypeAlias = Any
-Floats: TypeAlias = NDArray[np.float64]
+Doubles: TypeAlias = NDArray[np.float64]
 
 
 def is_dense(matrix: Matrix) -> bool:
@@ -27,16 +27,16 @@ def on_non_zeros(function: Callable[..., Any], matrix: Matrix, *per_row: NDArray
     return type(matrix)((cells, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
-def sums(matrix: Matrix) -> Floats:
+def sums(matrix: Matrix) -> Doubles:
     return _reduce(np.add, matrix)
 
 
-def peaks(matrix: Matrix) -> Floats:
+def peaks(matrix: Matrix) -> Doubles:
     """The largest magnitude in each row."""
     return _reduce(np.maximum, matrix, np.abs)
 
 
-def inner_products(left: Matrix, right: Matrix) -> Floats:
+def inner_products(left: Matrix, right: Matrix) -> Doubles:
     if is_dense(left):
         return np.asarray(np.einsum("ij,ij->i", left, right, dtype=np.float64))
     if left is right:
@@ -63,7 +63,7 @@ def stack(matrices: list[Matrix]) -> Matrix:
 
 def _reduce(
     operation: np.ufunc, matrix: Matrix, prepare: Callable[[Any], Any] = np.asarray
-) -> Floats:
+) -> Doubles:
     if is_dense(matrix):
         return np.asarray(operation.reduce(prepare(matrix), axis=1, dtype=np.float64, initial=0))
     result = np.zeros(matrix.shape[0])

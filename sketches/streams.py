@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from querysim.sketches.arrays import Array, Cells, Ints, Keys, Mask
+from querysim.sketches.arrays import Array, Ints, Keys, Mask, Ragged
 from querysim.sketches.compiled import kernel
 from querysim.sketches.hashing import scramble
 
@@ -39,10 +39,10 @@ class Stream:
         _rewrite(self.ids, self.starts, np.append(numbers, BREAK).astype(np.int32), ids, starts)
         return Stream(ids[: starts[-1] + 1], starts)
 
-    def expand(self, pieces: Cells) -> "Stream":
-        """Replace each id by its row of `pieces.columns`."""
+    def expand(self, pieces: Ragged) -> "Stream":
+        """Replace each id by its list in `pieces`."""
         firsts = np.concatenate([[0], pieces.starts + 1])
-        numbers = np.concatenate([[BREAK], pieces.columns]).astype(np.int32)
+        numbers = np.concatenate([[BREAK], pieces.items]).astype(np.int32)
         return Stream(*_expand(self.ids, self.starts, firsts, numbers))
 
     def sets(self, words: int) -> "Stream":

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from querysim.store.blobs import Stored
-from querysim.store.counts import read_counts
+from querysim.store.count_files import read_counts
 from querysim.store.manifest import read_manifest
 
 TOPICS = {

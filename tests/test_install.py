@@ -11,7 +11,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PIP = [sys.executable, "-m", "pip", "--quiet"]
-SOURCES = ["cli", "configs", "pipelines", "querysim", "sketches", "transforms"]
+SOURCES = ["configs", "pipelines", "querysim", "sketches", "transforms"]
 
 
 def call(*command, **options):
@@ -22,7 +22,9 @@ def call(*command, **options):
 def test_an_installed_copy_runs_the_main_job(tmp_path, dump, origin):
     source, site = tmp_path / "source", tmp_path / "site"
     for name in SOURCES:
-        shutil.copytree(ROOT / name, source / name, ignore=shutil.ignore_patterns("__pycache__"))
+        # Without the links, as where Git cannot make them.
+        left_out = shutil.ignore_patterns("__pycache__", *SOURCES)
+        shutil.copytree(ROOT / name, source / name, ignore=left_out)
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     if origin == "git":

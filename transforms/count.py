@@ -9,10 +9,10 @@ import apache_beam as beam
 import pyarrow as pa
 from apache_beam.metrics import Metrics
 
-from querysim.counting import BlockCounter
-from querysim.counts import Counts, merge
 from querysim.errors import ModelError
+from querysim.learn.blocks import BlockCounter
 from querysim.settings import Config
+from querysim.store.counts import Counts, merge
 from querysim.text.tokens import reading
 from querysim.transforms.work import Work
 

@@ -14,15 +14,16 @@ import numpy as np
 import pyarrow as pa
 from apache_beam.pvalue import AsList, AsSingleton
 
-from querysim import deriving, vectors
-from querysim.deriving import Ranking, Sample, Targets
+from querysim.learn import targets as deriving
+from querysim.learn.targets import Ranking, Sample, Targets
 from querysim.settings import Config
 from querysim.sketches.arrays import Array, Cells, find
 from querysim.sketches.reduction import Bases
 from querysim.sketches.threads import each
 from querysim.sketches.weighting import Background, Marginals
+from querysim.store import vectors
 from querysim.store.blobs import Stored
-from querysim.store.counts import read_counts
+from querysim.store.count_files import read_counts
 from querysim.store.manifest import Blob, Folder
 from querysim.store.shards import read_arrays, write_arrays
 from querysim.text.speller import MOST_WORDS, Speller

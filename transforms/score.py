@@ -9,17 +9,18 @@ import pyarrow as pa
 from apache_beam.utils.shared import Shared
 
 from querysim import files
-from querysim.lookup import Lookup, Space, wanted
-from querysim.model import load, strings
-from querysim.scoring import score_pairs
+from querysim.model import load
+from querysim.score.composer import score_pairs
+from querysim.score.lookup import Lookup, Space, wanted
+from querysim.score.vector_model import strings
 from querysim.sketches.arrays import Keys
 from querysim.store.blobs import Stored
 from querysim.store.manifest import read_manifest
 from querysim.store.shards import read_speller, read_vectors
+from querysim.store.vectors import by_shard
 from querysim.text.queries import Queries, read_queries
 from querysim.text.tokens import Lexicon
 from querysim.transforms.work import Work
-from querysim.vectors import by_shard
 
 
 @dataclass
@@ -85,7 +86,7 @@ def _sides(pairs: pa.Table) -> tuple[pa.Array, pa.Array]:
 
 
 def _blend(element: tuple[Hashable, Any], name: str, shared: Shared) -> Iterator[Any]:
-    from querysim.blend import SentenceEncoder, mix
+    from querysim.neural.blend import SentenceEncoder, mix
 
     key, ((pairs,), (scores,)) = element
     yield key, mix(scores, *_sides(pairs), shared.acquire(lambda: SentenceEncoder(name)))

@@ -8,9 +8,9 @@ import apache_beam as beam
 import pyarrow as pa
 from msgspec import Struct
 
-from querysim.counts import Counts
 from querysim.store.blobs import Stored
-from querysim.store.counts import sum_counts, write_counts
+from querysim.store.count_files import sum_counts, write_counts
+from querysim.store.counts import Counts
 from querysim.store.manifest import Blob, Folder
 from querysim.store.shards import write_vectors
 from querysim.transforms.work import Work

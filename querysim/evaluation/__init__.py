@@ -1,7 +1,6 @@
 """How well a model, or anything else that scores pairs, agrees with people's ratings."""
 
-from querysim.evaluation.rated import Rated, read_rated
-from querysim.evaluation.results import (
+from querysim.evaluation.agreement import (
     Difference,
     Result,
     Scorer,
@@ -10,6 +9,7 @@ from querysim.evaluation.results import (
     judge,
     mean,
 )
+from querysim.evaluation.rated import Rated, read_rated
 
 __all__ = [
     "Difference",

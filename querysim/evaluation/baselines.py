@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from querysim import tables
 from querysim.errors import InputError, SettingsError
-from querysim.evaluation.results import Scorer
+from querysim.evaluation.agreement import Scorer
 from querysim.settings import TextSettings
 from querysim.sketches import rowwise
-from querysim.sketches.arrays import Cells, find
+from querysim.sketches.arrays import Cells, Ragged, find
 from querysim.sketches.measures import Layout, measure
 from querysim.sketches.reduction import strongest
 from querysim.sketches.rowwise import Matrix
@@ -58,9 +58,9 @@ class SahamiHeilman:
         stream, words = tokenise(snippets.drop_null().unique().sort())
         keys = self._lexicon.keys(words.to_pylist())
         self._keys, numbers = np.unique(keys.targets, return_inverse=True)
-        terms_of = Cells(stream.starts, stream.ids, stream.ids)
+        terms_of = Ragged(stream.starts, stream.ids)
         terms_of = terms_of.where(np.append(~keys.stop, False)[stream.ids])
-        ids, shape = numbers[terms_of.columns], (len(stream), len(self._keys))
+        ids, shape = numbers[terms_of.items], (len(stream), len(self._keys))
         if not len(ids):
             raise InputError("sahami-heilman found no word to search for in the dumps' snippets.")
 

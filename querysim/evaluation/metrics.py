@@ -10,37 +10,37 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from querysim.sketches.rowwise import Floats
+from querysim.sketches.rowwise import Doubles
 
-Counts = NDArray[np.int64]
-Metric = Callable[[Counts], float]
+Multiplicities = NDArray[np.int64]
+Metric = Callable[[Multiplicities], float]
 
 
-def pearson(scores: Floats, ratings: Floats) -> Metric:
+def pearson(scores: Doubles, ratings: Doubles) -> Metric:
     return lambda counts: _correlation(scores, ratings, counts)
 
 
-def spearman(scores: Floats, ratings: Floats) -> Metric:
+def spearman(scores: Doubles, ratings: Doubles) -> Metric:
     levels = [np.unique(values, return_inverse=True)[1] for values in (scores, ratings)]
 
-    def ranks(level: NDArray[Any], counts: Counts) -> Floats:
+    def ranks(level: NDArray[Any], counts: Multiplicities) -> Doubles:
         tied = np.bincount(level, counts)
         return np.asarray((np.cumsum(tied) - tied / 2)[level])
 
     return lambda counts: _correlation(ranks(levels[0], counts), ranks(levels[1], counts), counts)
 
 
-def kendall(scores: Floats, ratings: Floats) -> Metric:
+def kendall(scores: Doubles, ratings: Doubles) -> Metric:
     from scipy import stats
 
-    def tau_b(counts: Counts) -> float:
+    def tau_b(counts: Multiplicities) -> float:
         tau = stats.kendalltau(np.repeat(scores, counts), np.repeat(ratings, counts)).statistic
         return float(np.nan_to_num(tau))
 
     return tau_b
 
 
-def _correlation(x: Floats, y: Floats, counts: Counts) -> float:
+def _correlation(x: Doubles, y: Doubles, counts: Multiplicities) -> float:
     """Pearson's r; 0 where a side is constant, as it then orders nothing."""
     # Measured from a value that is present, a constant side is exactly zero.
     present = counts.argmax()
@@ -56,12 +56,12 @@ CORRELATIONS = {"spearman": spearman, "pearson": pearson, "kendall": kendall}
 
 
 def ranking_metrics(
-    scores: Floats,
-    gains: Floats,
+    scores: Doubles,
+    gains: Doubles,
     relevant: NDArray[np.bool_],
     groups: NDArray[Any],
     cutoffs: Sequence[int],
-) -> dict[str, Floats]:
+) -> dict[str, Doubles]:
     """Average precision, precision at k and nDCG at k of each group, numbered from 0.
 
     Pairs with equal scores count as the average over all their orders, so that the order of the
@@ -84,7 +84,7 @@ def ranking_metrics(
     within = (np.arange(len(groups)) - tie_start) * (tie_hits - 1) / np.maximum(tie_size - 1, 1)
     precision = (before[tie_start] - before[group_start] + within + 1) / rank
 
-    def per_group(values: Floats, divisor: Floats | int) -> Floats:
+    def per_group(values: Doubles, divisor: Doubles | int) -> Doubles:
         with np.errstate(all="ignore"):
             return np.where(group_hits > 0, np.bincount(groups, values) / divisor, np.nan)
 
@@ -99,6 +99,6 @@ def ranking_metrics(
     return metrics
 
 
-def mean_over_groups(values: Floats) -> Metric:
+def mean_over_groups(values: Doubles) -> Metric:
     defined = ~np.isnan(values)
     return lambda counts: float(counts[defined] @ values[defined] / max(counts[defined].sum(), 1))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from querysim.model import Model
 from querysim.results.encoder import Encoder, obstacle
 from querysim.results.nearest import others
+from querysim.score.vector_model import VectorModel
 from querysim.sketches.arrays import Mask
 from querysim.sketches.rowwise import inner_products
 from querysim.text.tokens import Lexicon
@@ -26,7 +26,7 @@ class Diff:
     obstacle: str | None  # Why neighbours could not be compared, if they could not.
 
 
-def diff(old: Model, new: Model, words: int = WORDS) -> Diff:
+def diff(old: VectorModel, new: VectorModel, words: int = WORDS) -> Diff:
     """All new and lost words, and how far each of the models' commonest `words` has moved.
 
     A word's change is the mean difference in its similarity to its ten nearest words, old and new.
@@ -52,7 +52,9 @@ def diff(old: Model, new: Model, words: int = WORDS) -> Diff:
     )
 
 
-def _moved(models: tuple[Model, Model], names: pa.Array, known: tuple[Mask, Mask]) -> pa.Table:
+def _moved(
+    models: tuple[VectorModel, VectorModel], names: pa.Array, known: tuple[Mask, Mask]
+) -> pa.Table:
     shared = np.flatnonzero(known[0] & known[1])
     k = min(_NEIGHBOURS, *(int(has.sum()) - 1 for has in known))
     if k < 1 or not len(shared):

@@ -7,11 +7,11 @@ import pyarrow as pa
 
 from querysim import tables
 from querysim.errors import InputError, SettingsError
-from querysim.model import Model
 from querysim.results.encoder import Encoder
+from querysim.results.linkage import link, smooth
 from querysim.results.log import Log, Source, distinct, read_log
+from querysim.score.vector_model import VectorModel
 from querysim.sketches.arrays import Array, Floats, Ints, runs
-from querysim.sketches.linkage import link, smooth
 from querysim.sketches.reduction import unit
 
 _MAPPED = 200
@@ -45,7 +45,7 @@ class Clusters:
         return render(self, title)
 
 
-def cluster(model: Model, queries: Source, threshold: float | None = None) -> Clusters:
+def cluster(model: VectorModel, queries: Source, threshold: float | None = None) -> Clusters:
     """Group a file or list of queries. A higher `threshold` gives smaller groups."""
     if threshold is not None and not 0 < threshold < 1:
         raise SettingsError(f"the threshold must lie between 0 and 1, not {threshold}.")

@@ -5,18 +5,18 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from querysim.counts import WINDOW
 from querysim.errors import ModelError
-from querysim.model import Model
+from querysim.score.vector_model import VectorModel
 from querysim.sketches.arrays import Ints, find
 from querysim.sketches.reduction import places_in
 from querysim.sketches.threads import cores, each
 from querysim.store.blobs import Stored
-from querysim.store.counts import read_counts
+from querysim.store.count_files import read_counts
+from querysim.store.counts import WINDOW
 from querysim.text.tokens import WordKeys
 
 
-def require_windows(model: Model) -> None:
+def require_windows(model: VectorModel) -> None:
     """Refuse a model whose counts cannot say which words met."""
     config, sketch = model.config, model.config.sketch.make()
     if model.manifest.total is None:
@@ -30,7 +30,7 @@ def require_windows(model: Model) -> None:
     raise ModelError(f"cannot find synonyms: {model.path} {fault}.")
 
 
-def meetings(model: Model, keys: WordKeys, rows: Ints) -> Any:
+def meetings(model: VectorModel, keys: WordKeys, rows: Ints) -> Any:
     """A sparse square over some words, commonest first: how often the j-th stood near the i-th.
 
     Only `rows` are filled. Where words share a bucket, all its count goes to the commonest.

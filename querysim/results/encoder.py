@@ -6,14 +6,14 @@ import numpy as np
 import pyarrow as pa
 
 from querysim.errors import ModelError
-from querysim.model import Model
+from querysim.score.vector_model import VectorModel
 from querysim.sketches.arrays import Floats
 
 WIDEST = 4096
 _CELLS_AT_ONCE = 1 << 22
 
 
-def obstacle(model: Model) -> str | None:
+def obstacle(model: VectorModel) -> str | None:
     """Why the dot product of `model.encode` rows cannot stand for its score, if it cannot."""
     config = model.config
     if config.query.measure != "cosine":
@@ -31,7 +31,7 @@ def obstacle(model: Model) -> str | None:
 class Encoder:
     """Encodes any number of texts, a bounded block at a time."""
 
-    def __init__(self, model: Model, job: str) -> None:
+    def __init__(self, model: VectorModel, job: str) -> None:
         if reason := obstacle(model):
             raise ModelError(f"cannot {job}: {reason}")
         self.model = model

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from querysim import tables
-from querysim.model import strings
+from querysim.score.vector_model import strings
 from querysim.sketches.arrays import Array, Ints
 
 # For the jobs that have no use for clicks, and so should not stop at a malformed number.

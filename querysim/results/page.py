@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from querysim.results.clusters import Clusters
-from querysim.sketches.layout import lay_out
+from querysim.results.layout import lay_out
 
 _WIDTH, _HEIGHT = 800, 720
 

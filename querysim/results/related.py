@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 
 from querysim import tables
 from querysim.errors import SettingsError
-from querysim.model import Model
 from querysim.results.encoder import Encoder, obstacle
 from querysim.results.log import Log, Source, distinct, fold, read_log
 from querysim.results.shortlists import Exact, Indexed, Scan, Shortlist
+from querysim.score.vector_model import VectorModel
 from querysim.sketches.arrays import Array, Ints
 from querysim.text.tokens import Lexicon
 from querysim.text.words import split_words
@@ -20,7 +20,6 @@ from querysim.text.words import split_words
 INDEXED_FROM = 50_000
 _PAIRS_AT_ONCE = 1 << 16
 _FORMS = 6  # The shortlist has room for this many forms of each word, which are then left out.
-_FEW = 24
 
 
 class Neighbours:
@@ -32,7 +31,7 @@ class Neighbours:
 
     def __init__(
         self,
-        model: Model,
+        model: VectorModel,
         among: Source | None = None,
         index: str | os.PathLike[str] | None = None,
         exact: bool = False,
@@ -117,16 +116,12 @@ class Neighbours:
         return asked[fresh], rows[fresh]
 
     def _scores(self, lefts: pa.Array, rights: pa.Array) -> Array:
-        """NaN where there is none. A few pairs are quicker one by one, if words can be summed."""
-        if len(lefts) <= _FEW and self._model.config.spells:
-            return np.array(
-                [*map(self._model.similarity, lefts.to_pylist(), rights.to_pylist())], float
-            )
+        """NaN where there is none."""
         return np.asarray(self._model.score_table(lefts, rights)["similarity"].to_numpy())
 
 
 def related(
-    model: Model, query: str, k: int = 10, among: Source | None = None
+    model: VectorModel, query: str, k: int = 10, among: Source | None = None
 ) -> list[tuple[str, float]]:
     """One exact search. For many, make a `Neighbours` once."""
     return Neighbours(model, among, exact=True).related(query, k)

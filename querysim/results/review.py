@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from querysim import tables
 from querysim.errors import InputError
-from querysim.model import Model
-from querysim.tables.kinds import Role
+from querysim.score.vector_model import VectorModel
+from querysim.tables.roles import Role
 from querysim.text import languages
 from querysim.text.words import GAP, normalise, split_words
 
@@ -28,7 +28,7 @@ _LUCENE_STOP_WORDS = (
 )
 
 
-def stop_list(model: Model, more: Iterable[str] = ()) -> frozenset[str]:
+def stop_list(model: VectorModel, more: Iterable[str] = ()) -> frozenset[str]:
     """The words that no rule may hold: an analyser that removes one refuses the whole file."""
     text = model.config.text
     known = (*text.stop_words, *languages.stop_words(text.language), *_LUCENE_STOP_WORDS.split())
@@ -36,7 +36,7 @@ def stop_list(model: Model, more: Iterable[str] = ()) -> frozenset[str]:
 
 
 def accepted_synonyms(
-    model: Model,
+    model: VectorModel,
     sheet: pa.Table | str | os.PathLike[str],
     stop_words: Iterable[str] = (),
     options: tables.ReadOptions | None = None,

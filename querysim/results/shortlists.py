@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from querysim.model import Model
 from querysim.results.encoder import Encoder
 from querysim.results.nearest import exact
+from querysim.score.vector_model import VectorModel
 from querysim.sketches.arrays import Array, Floats, Ints
 from querysim.store.manifest import checksum, digest
 
@@ -24,7 +24,7 @@ _CELLS_KEPT = 1 << 27
 class Scan:
     """Scores every candidate, for a measure that no dot product stands for."""
 
-    model: Model
+    model: VectorModel
     candidates: pa.Array
 
     def __call__(self, texts: pa.Array, k: int) -> Ints:

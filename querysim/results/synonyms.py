@@ -13,10 +13,10 @@ import pyarrow as pa
 import regex
 from rapidfuzz.distance import OSA, Postfix, Prefix
 
-from querysim.model import Model
 from querysim.results.encoder import Encoder
 from querysim.results.nearest import others
 from querysim.results.review import stop_list
+from querysim.score.vector_model import VectorModel
 from querysim.text.tokens import Lexicon
 
 WORDS = 20_000
@@ -87,7 +87,9 @@ _COLUMNS = {
 }
 
 
-def propose_synonyms(model: Model, words: int = WORDS, stop_words: Iterable[str] = ()) -> pa.Table:
+def propose_synonyms(
+    model: VectorModel, words: int = WORDS, stop_words: Iterable[str] = ()
+) -> pa.Table:
     """The review sheet: pairs among the commonest `words` that are near each other, best first."""
     rows = []
     for pair in _pairs(model, words, stop_list(model, stop_words)):
@@ -98,7 +100,7 @@ def propose_synonyms(model: Model, words: int = WORDS, stop_words: Iterable[str]
     return pa.Table.from_pylist([row for *_, row in rows], pa.schema(_COLUMNS))
 
 
-def _commonest(model: Model, lexicon: Lexicon, stop: frozenset[str]) -> pa.Table:
+def _commonest(model: VectorModel, lexicon: Lexicon, stop: frozenset[str]) -> pa.Table:
     """The forms of a stem would be each other's neighbours, so the commonest stands for all."""
     listed = model.words()
     # Numbers and codes are never synonyms, and an analyser would cut "c++" down to "c".
@@ -108,7 +110,7 @@ def _commonest(model: Model, lexicon: Lexicon, stop: frozenset[str]) -> pa.Table
     return listed.take(np.sort(np.unique(stems, return_index=True)[1]))
 
 
-def _pairs(model: Model, count: int, stop: frozenset[str]) -> Iterator[Pair]:
+def _pairs(model: VectorModel, count: int, stop: frozenset[str]) -> Iterator[Pair]:
     from querysim.results import contexts  # It needs scipy, and `--help` should not.
 
     encoder, lexicon = Encoder(model, "find synonyms"), Lexicon(model.config.text)

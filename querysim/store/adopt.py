@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from querysim import files
 from querysim.store.blobs import Stored
 from querysim.store.draft import Draft
-from querysim.store.manifest import Dump, Folder
+from querysim.store.manifest import Entry, Folder
 
 
 class Adopter:
@@ -18,7 +18,7 @@ class Adopter:
         self._source, self._draft = source, draft
         self._copies: dict[str, Folder] = {}
 
-    def dump(self, dump: Dump) -> Dump:
+    def dump(self, dump: Entry) -> Entry:
         return replace(dump, parts=tuple(self.folder(part) for part in dump.parts))
 
     def folder(self, folder: Folder) -> Folder:

@@ -1,72 +1,117 @@
-"""Counts as Parquet: a file per shard, a row per written word, a binary column per view."""
+"""Counts: everything that is kept of the text. They add and subtract exactly."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from querysim.counts import Counts, merge
+from querysim.sketches.arrays import Array, Keys, runs
 from querysim.sketches.hashing import shard_bounds
 from querysim.sketches.rows import Rows
-from querysim.store.blobs import Stored, write_blob
-from querysim.store.manifest import Blob
-from querysim.vectors import as_array
 
-# How much is read before it is added up, which bounds memory however many parts there are.
-_BYTES_AT_ONCE = 128 << 20
-# Exact counts cost a look at every part for every cell.
-_PARTS_AT_ONCE = 64
-_KEYS = {"target": pa.uint64(), "form": pa.uint64(), "word": pa.large_string()}
-
-
-def write_counts(folder: str, shard: int, counts: Counts) -> Blob:
-    fields = [pa.field(name, kind) for name, kind in _KEYS.items()]
-    columns = [counts.targets, counts.forms, counts.words]
-    for name, rows in counts.views.items():
-        fields.append(pa.field(name, pa.large_binary(), metadata={"width": str(rows.width)}))
-        buffers = [None, pa.py_buffer(rows.starts), pa.py_buffer(rows.data)]
-        columns.append(pa.Array.from_buffers(pa.large_binary(), len(rows), buffers))
-    sink = pa.BufferOutputStream()
-    table = pa.table(columns, schema=pa.schema(fields))
-    # Rows are packed already, and keys are random: compression would cost time and save little.
-    pq.write_table(table, sink, compression="none", use_dictionary=False, write_statistics=False)
-    return write_blob(folder, f"{shard:05}.parquet", sink.getvalue())
+# The views. A tally row holds how often its word was seen; see `counting.TALLIES`.
+TALLY = "tally"
+WINDOW = "window"
+# The words of the snippets that a query word returned without being in them.
+RESULTS = "results"
+# The words that a glossary defines a word with.
+DEFINITIONS = "definitions"
+# About what a row's keys, word and offsets take.
+_ROW_BYTES = 64
 
 
-def read_counts(stored: Stored, shard: int, shards: int) -> Counts:
-    """Shard `shard` of `shards`, whatever number of shards the counts were stored in."""
-    first = shard * len(stored) // shards
-    if len(stored) >= shards:
-        blobs = stored.folder.shards[first : first + len(stored) // shards]
-        return merge([_decode(stored.read(blob)) for blob in blobs])
-    counts = _decode(stored.read(stored.folder.shards[first]))
-    return counts.slice(*shard_bounds(counts.targets, shards)[shard : shard + 2].tolist())
+@dataclass(frozen=True)
+class Counts:
+    """One row per written word in each named view, in order of (`targets`, `forms`).
+
+    `forms` are the words' own keys. `targets` are those of their stems, if targets are stemmed, so
+    that the forms of one stem lie together, in one shard.
+    """
+
+    targets: Keys
+    forms: Keys
+    words: pa.Array
+    views: dict[str, Rows]
+    # Names the settings that made them. Stored counts leave that to their manifest.
+    recipe: str = ""
+
+    def __len__(self) -> int:
+        return len(self.forms)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # An Arrow slice would pickle its whole parent; concatenating copies it out.
+        words = pa.concat_arrays([self.words])
+        return Counts, (self.targets, self.forms, words, self.views, self.recipe)
+
+    @property
+    def size(self) -> int:
+        """Roughly the bytes that it takes."""
+        return sum(len(rows.data) for rows in self.views.values()) + _ROW_BYTES * len(self)
+
+    def slice(self, first: int, last: int) -> "Counts":
+        views = {name: rows.slice(first, last) for name, rows in self.views.items()}
+        return Counts(
+            self.targets[first:last],
+            self.forms[first:last],
+            self.words[first:last],
+            views,
+            self.recipe,
+        )
+
+    def take(self, rows: Array) -> "Counts":
+        views = {name: view.take(rows) for name, view in self.views.items()}
+        return Counts(
+            self.targets[rows], self.forms[rows], self.words.take(rows), views, self.recipe
+        )
+
+    def shards(self, count: int) -> Iterator["Counts"]:
+        for first, last in pairwise(shard_bounds(self.targets, count).tolist()):
+            yield self.slice(first, last)
+
+    def pieces(self, size: int) -> Iterator["Counts"]:
+        """Parts that add up to this, each of at most `size` bytes and one more row."""
+        before = _ROW_BYTES * np.arange(len(self)) + sum(
+            it.starts[:-1] for it in self.views.values()
+        )
+        for first, last in pairwise(runs(before // size).tolist() if len(self) else [0, 0]):
+            yield self.slice(first, last)
+
+    def in_use(self) -> "Counts":
+        """Without the words that have no count left, so that a forgotten word leaves no trace."""
+        used = sum(rows.sizes for rows in self.views.values()) > 0
+        return self if np.all(used) else self.take(np.flatnonzero(used))
 
 
-def sum_counts(
-    added: Sequence[Stored], removed: Sequence[Stored], shard: int, shards: int
-) -> Counts:
-    """One shard of the sum of `added` less the sum of `removed`."""
-    more: list[Counts] = []
-    less: list[Counts] = []
-    held = 0
-    for pile, stored in [(more, part) for part in added] + [(less, part) for part in removed]:
-        if held > _BYTES_AT_ONCE or len(more) + len(less) > _PARTS_AT_ONCE:
-            more[:], less[:], held = [merge(more, less)], [], 0
-        pile.append(read_counts(stored, shard, shards))
-        held += stored.folder.size // min(shards, len(stored))
-    return merge(more, less)
+def merge(added: Sequence[Counts], removed: Sequence[Counts] = ()) -> Counts:
+    """The sum of `added` less the sum of `removed`. No argument is changed."""
+    parts = [*added, *removed]
+    if len(added) == len(parts) == 1:
+        return parts[0]
+    if len({part.recipe for part in parts}) > 1:
+        raise ValueError("counts made with different settings cannot be merged")
+    targets = np.concatenate([part.targets for part in parts])
+    forms = np.concatenate([part.forms for part in parts])
+    order = in_order(targets, forms)
+    groups = runs(forms[order])
+    signs = np.where(np.arange(len(forms)) < sum(map(len, added)), 1, -1)
+    views = {
+        name: Rows.stack([part.views[name] for part in parts]).add(order, groups, signs)
+        for name in parts[0].views
+    }
+    firsts = order[groups[:-1]]
+    words = pa.concat_arrays([part.words for part in parts]).take(firsts)
+    return Counts(targets[firsts], forms[firsts], words, views, parts[0].recipe).in_use()
 
 
-def _decode(data: pa.Buffer) -> Counts:
-    table = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
-    columns = {name: as_array(table[name]) for name in table.column_names}
-    targets, forms, words = (columns.pop(name) for name in _KEYS)
-    views = {}
-    for name, column in columns.items():
-        _, offsets, packed = column.buffers()
-        starts = np.frombuffer(offsets, np.int64, len(column) + 1)
-        width = int(table.schema.field(name).metadata[b"width"])
-        views[name] = Rows(starts, np.frombuffer(packed, np.uint8, starts[-1]), width)
-    return Counts(targets.to_numpy(), forms.to_numpy(), words, views)
+def in_order(targets: Keys, forms: Keys) -> Array:
+    """`lexsort((forms, targets))`, by numpy's vectorised sort, which is several times faster."""
+    by_form = np.argsort(forms)
+    by_target = np.argsort(targets)
+    form_ranks, target_ranks = np.empty((2, len(forms)), np.int64)
+    form_ranks[by_form] = np.arange(len(forms))
+    edges = runs(targets[by_target])
+    target_ranks[by_target] = np.repeat(np.arange(len(edges) - 1), np.diff(edges))
+    return np.take(by_form, np.sort(target_ranks << 32 | form_ranks) & 0xFFFFFFFF)

@@ -9,7 +9,7 @@ from typing import Any
 from querysim import files
 from querysim.errors import ModelError
 from querysim.store.blobs import Stored
-from querysim.store.manifest import Dump, Manifest, read_latest, read_manifest
+from querysim.store.manifest import Entry, Manifest, read_latest, read_manifest
 
 
 def describe(path: str | os.PathLike[str], beam_flags: Sequence[str] = ()) -> dict[str, Any]:
@@ -52,6 +52,6 @@ def _verify(path: str, manifest: Manifest) -> int:
     return 1 + sum(len(folder.blobs) for folder in manifest.folders())
 
 
-def _describe(dump: Dump) -> dict[str, Any]:
+def _describe(dump: Entry) -> dict[str, Any]:
     snippets = dump.stats.get("snippets_kept", 0)
     return {"name": dump.name, "id": dump.id, "date": dump.date.isoformat(), "snippets": snippets}

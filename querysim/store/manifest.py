@@ -50,7 +50,7 @@ class Folder(Struct, frozen=True):
         return sum(blob.size for blob in self.blobs)
 
 
-class Dump(Struct, frozen=True):
+class Entry(Struct, frozen=True):
     """`id` comes from the hashes of its `files`; `contents` are those that were counted here.
 
     `paths` are the places where it was met, and the first is its name.
@@ -80,8 +80,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     reading: str
     config: Config
     weight_column: str | None = None
-    dumps: tuple[Dump, ...] = ()
-    forgotten: tuple[Dump, ...] = ()
+    dumps: tuple[Entry, ...] = ()
+    forgotten: tuple[Entry, ...] = ()
     # From a hash of a file's path, size and time to the hash of its content, to spare reading it.
     seen: dict[str, str] = {}
     # The sum of the dumps' counts. A serving model has none.

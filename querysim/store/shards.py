@@ -8,8 +8,8 @@ from querysim.sketches.arrays import Array
 from querysim.sketches.reduction import Bases, Basis
 from querysim.store.blobs import Stored, write_blob
 from querysim.store.manifest import Blob, Manifest, read_latest
+from querysim.store.vectors import Vectors, as_numpy
 from querysim.text.speller import Speller
-from querysim.vectors import Vectors, as_numpy
 
 BASIS = "basis.arrow"
 SPELLER = "speller.arrow"

@@ -14,8 +14,8 @@ from msgspec import Meta, Struct
 
 from querysim import files
 from querysim.errors import SettingsError
+from querysim.evaluation.agreement import RESAMPLES
 from querysim.evaluation.baselines import BASELINES
-from querysim.evaluation.results import RESAMPLES
 from querysim.presets import Overrides, resolve
 from querysim.settings import Config
 

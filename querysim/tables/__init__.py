@@ -2,7 +2,6 @@
 
 from querysim.tables.batches import BadRow, Batch
 from querysim.tables.dumps import Dump, find_dumps
-from querysim.tables.kinds import DUMP, GLOSSARY, PAIRS, QUERIES, RATED, Kind
 from querysim.tables.options import ReadOptions
 from querysim.tables.planning import Table
 from querysim.tables.reading import (
@@ -14,6 +13,7 @@ from querysim.tables.reading import (
     stored,
     write_bad_rows,
 )
+from querysim.tables.roles import DUMP, GLOSSARY, PAIRS, QUERIES, RATED, Kind
 from querysim.tables.splits import Split
 from querysim.tables.writing import Writer, output, with_columns, write_table
 

@@ -16,9 +16,9 @@ from querysim.errors import InputError
 from querysim.tables.batches import BadRow, Batch
 from querysim.tables.dumps import Dump
 from querysim.tables.each import Each, in_turn
-from querysim.tables.kinds import DUMP, Kind, Role
 from querysim.tables.options import WHOLE_FILES, ReadOptions
 from querysim.tables.planning import Table, plan_files
+from querysim.tables.roles import DUMP, Kind, Role
 from querysim.tables.splits import FileSplit, Split
 
 _ID = Role("id", ("id", "(doc|corpus|query)id"))

@@ -20,8 +20,8 @@ from querysim.tables.batches import Chunk
 from querysim.tables.columns import Columns
 from querysim.tables.fields import Field
 from querysim.tables.formats.base import Reader, Survey
-from querysim.tables.kinds import Kind
 from querysim.tables.options import ReadOptions
+from querysim.tables.roles import Kind
 from querysim.tables.sources import Source, Span
 from querysim.tables.splits import FileSplit, Split
 

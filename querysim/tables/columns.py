@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from querysim.errors import InputError
 from querysim.tables.fields import ANY_KEY, Field, Path, is_bookkeeping
-from querysim.tables.kinds import DUMP, RATED, Kind, Role, plain_name
 from querysim.tables.numbers import looks_numeric
+from querysim.tables.roles import DUMP, RATED, Kind, Role, plain_name
 
 NO_COLUMN = "none"
 _LISTED = 40

@@ -17,7 +17,7 @@ from querysim.tables.values import spell, to_python, to_strings
 
 
 @dataclass
-class Encoder(ABC):
+class TableFormat(ABC):
     stream: BinaryIO
     schema: pa.Schema
     escape: bool
@@ -32,7 +32,7 @@ class Encoder(ABC):
         self.stream.flush()
 
 
-class Tsv(Encoder):
+class Tsv(TableFormat):
     """Arrow's own writer quotes every string or none, so the lines are joined by its kernels."""
 
     delimiter: ClassVar[str] = "\t"
@@ -73,7 +73,7 @@ class Csv(Tsv):
         return formulas.escape(text) if self.escape else text
 
 
-class JsonLines(Encoder):
+class JsonLines(TableFormat):
     def start(self) -> None:
         # Structs are made and encoded several times faster than dicts.
         keys = {f"f{n}": name for n, name in enumerate(unique_names(self.schema.names))}
@@ -104,7 +104,7 @@ class Json(JsonLines):
         self.stream.write(b"\n]\n")
 
 
-class Parquet(Encoder):
+class Parquet(TableFormat):
     def start(self) -> None:
         import pyarrow.parquet as pq
 
@@ -117,7 +117,7 @@ class Parquet(Encoder):
         self._writer.close()
 
 
-class Avro(Encoder):
+class Avro(TableFormat):
     def start(self) -> None:
         from fastavro.write import Writer
 
@@ -138,7 +138,7 @@ class Avro(Encoder):
         self._writer.flush()
 
 
-class Xlsx(Encoder):
+class Xlsx(TableFormat):
     MAX_ROWS = 1_048_576
     MAX_CHARACTERS = 32_767
 
@@ -220,7 +220,7 @@ _AVRO_TYPES = (
     (pa.types.is_date, {"type": "int", "logicalType": "date"}),
 )
 
-ENCODERS: dict[str, type[Encoder]] = {
+ENCODERS: dict[str, type[TableFormat]] = {
     ".csv": Csv,
     ".tsv": Tsv,
     ".jsonl": JsonLines,

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from querysim.tables.fields import Field, is_bookkeeping, unique_names
-from querysim.tables.kinds import DUMP, QUERIES, RATED, Kind, plain_name
 from querysim.tables.numbers import looks_numeric
 from querysim.tables.options import ReadOptions
+from querysim.tables.roles import DUMP, QUERIES, RATED, Kind, plain_name
 
 Row = Sequence[str]
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from querysim.tables.batches import Column
-from querysim.tables.kinds import Role
+from querysim.tables.roles import Role
 
 _EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _NUMBER = {

@@ -17,9 +17,9 @@ from querysim.tables.dumps import Dump, Piped
 from querysim.tables.each import Each
 from querysim.tables.fields import Field, Path
 from querysim.tables.formats.base import Reader
-from querysim.tables.kinds import DUMP, Kind
 from querysim.tables.numbers import decimal_mark
 from querysim.tables.options import SAMPLE_BYTES, ReadOptions
+from querysim.tables.roles import DUMP, Kind
 from querysim.tables.sources import Source, Span
 from querysim.tables.splits import FileSplit
 from querysim.tables.values import common_schema, infer_type

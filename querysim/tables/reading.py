@@ -18,9 +18,9 @@ from querysim.tables.bigtable import is_table, plan_table
 from querysim.tables.dumps import Dump, Piped, beir_parts, find_dumps
 from querysim.tables.each import Each, in_turn
 from querysim.tables.gathering import join
-from querysim.tables.kinds import DUMP, Kind
 from querysim.tables.options import WHOLE_FILES, ReadOptions
 from querysim.tables.planning import Table, plan_files
+from querysim.tables.roles import DUMP, Kind
 from querysim.tables.splits import Split
 from querysim.tables.writing import write_table
 

@@ -11,8 +11,8 @@ from querysim.tables import markup
 from querysim.tables.batches import BadRow, Batch, Chunk, Column
 from querysim.tables.fields import Path, Selection, Unaligned
 from querysim.tables.formats.base import Reader
-from querysim.tables.kinds import DUMP, Kind
 from querysim.tables.numbers import Numbers
+from querysim.tables.roles import DUMP, Kind
 from querysim.tables.sources import Span
 from querysim.tables.values import read_text, spell, to_arrow, to_python
 

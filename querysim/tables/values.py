@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from querysim.tables.batches import Column
-from querysim.tables.kinds import Role
 from querysim.tables.options import MAX_RECORD_BYTES, RECORD_TOO_LARGE
+from querysim.tables.roles import Role
 
 _UNFIT = (pa.ArrowException, OverflowError, UnicodeError, TypeError)
 

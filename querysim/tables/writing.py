@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from querysim import files
 from querysim.errors import QuerysimError, SettingsError
-from querysim.tables.encoders import ENCODERS, Encoder
+from querysim.tables.encoders import ENCODERS, TableFormat
 from querysim.tables.sources import COMPRESSIONS, extensions
 
 _BATCH_ROWS = 1 << 16
@@ -34,7 +34,7 @@ class Writer:
                 f"Cannot tell which format to write from the name {path}. End it with one of "
                 f"{', '.join(ENCODERS)}, and to compress it add one of {', '.join(COMPRESSIONS)}."
             )
-        self._encoder: Encoder | None = None
+        self._encoder: TableFormat | None = None
         self._stack = ExitStack()
 
     def __enter__(self) -> Self:

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from querysim.sketches.arrays import Array, Cells, Ints, Mask, ranges, runs, starts_of, sum_runs
+from querysim.sketches.arrays import Array, Ints, Mask, Ragged, runs, starts_of, sum_runs
 from querysim.sketches.streams import BREAK, Stream
 from querysim.sketches.threads import each, slices
 from querysim.text.bigrams import add_bigrams
@@ -29,6 +29,8 @@ class Queries:
     members: Array
     words: list[str]
     keys: WordKeys
+    # The same numbers for each query, in the order in which they were typed and with any repeats.
+    sequence: Ragged
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -45,7 +47,8 @@ class Queries:
 
     def one_by_one(self) -> "Queries":
         """Each word of each query as a query of its own."""
-        return replace(self, starts=np.arange(len(self.members) + 1))
+        singles = Ragged(np.arange(len(self.members) + 1), self.members)
+        return replace(self, starts=singles.starts, sequence=singles)
 
 
 def read_queries(
@@ -55,25 +58,28 @@ def read_queries(
     queries, chunks = _cut(texts, threads)
     pieces, words = read_chunks(chunks)
     keys = lexicon.keys(words.to_pylist())
+    typed = queries.expand(pieces)
     if lexicon.bigrams:
-        stream, words, keys = add_bigrams(_stream(queries, pieces), words, keys)
-        queries = Cells(stream.starts, stream.ids, stream.ids)
-        own = np.append(np.arange(len(words)), BREAK)
-        pieces = Cells(np.arange(len(own) + 1), own, own)  # Each word is now its own chunk.
+        breaks = np.insert(typed.items, typed.starts, BREAK)
+        stream = Stream(breaks, typed.starts + np.arange(len(typed.starts)))
+        stream, words, keys = add_bigrams(stream, words, keys)
+        typed = Ragged(stream.starts, stream.ids[:-1])
 
     kept = np.flatnonzero(~keys.stop | as_written)
     names = (keys.forms if as_written else keys.targets)[kept]
     _, firsts, places = np.unique(names, return_index=True, return_inverse=True)
     numbers = np.full(len(words) + 1, BREAK)
     numbers[kept] = places
-    sets = partial(_sets, queries, pieces.starts[:-1], pieces.lengths, numbers[pieces.columns])
-    parts = each(sets, slices(len(queries), _QUERIES_AT_ONCE), threads)
+    typed = Ragged(typed.starts, numbers[typed.items])
+    typed = typed.where(typed.items != BREAK)
+    parts = each(partial(_sets, typed), slices(len(typed), _QUERIES_AT_ONCE), threads)
     lengths, members = map(np.concatenate, zip(*parts, strict=True))
     chosen = kept[firsts]
-    return Queries(starts_of(lengths), members, words.take(chosen).to_pylist(), keys.take(chosen))
+    spelt = words.take(chosen).to_pylist()
+    return Queries(starts_of(lengths), members, spelt, keys.take(chosen), typed)
 
 
-def _cut(texts: pa.Array, threads: int) -> tuple[Cells, pa.Array]:
+def _cut(texts: pa.Array, threads: int) -> tuple[Ragged, pa.Array]:
     """Each text in lower case and cut at spaces, as numbers into the distinct chunks."""
     import pyarrow.compute as pc
 
@@ -86,25 +92,13 @@ def _cut(texts: pa.Array, threads: int) -> tuple[Cells, pa.Array]:
     lengths, parts = zip(*each(cut, slices(len(texts), _CUT_AT_ONCE), threads), strict=True)
     chunks = pa.concat_arrays(parts)  # This unifies their dictionaries.
     ids = chunks.indices.to_numpy()
-    return Cells(starts_of(np.concatenate(lengths)), ids, ids), chunks.dictionary
+    return Ragged(starts_of(np.concatenate(lengths)), ids), chunks.dictionary
 
 
-def _stream(queries: Cells, pieces: Cells) -> Stream:
-    words = pieces.take(queries.columns)
-    starts = words.starts[queries.starts]
-    return Stream(np.insert(words.columns, starts, BREAK), starts + np.arange(len(starts)))
-
-
-def _sets(
-    queries: Cells, firsts: Ints, sizes: Ints, numbers: Ints, part: slice
-) -> tuple[Ints, Array]:
-    """How many distinct words some queries have, and those in order. Chunk c has `sizes[c]` of
-    the `numbers`, from `firsts[c]` on."""
-    starts = queries.starts[part.start : part.stop + 1]
-    ids = queries.columns[starts[0] : starts[-1]]
-    owners, lengths = np.arange(len(starts) - 1).repeat(np.diff(starts)), sizes[ids]
-    # A break makes its cell negative, so that it sorts before the first query.
-    cells = np.sort(owners.repeat(lengths) << 32 | numbers[ranges(firsts[ids], lengths)])
-    cells = cells[cells.searchsorted(0) :]
+def _sets(typed: Ragged, part: slice) -> tuple[Ints, Array]:
+    """How many distinct words some of the queries have, and those words' numbers, sorted."""
+    starts = typed.starts[part.start : part.stop + 1]
+    own = Ragged(starts - starts[0], typed.items[starts[0] : starts[-1]])
+    cells = np.sort(own.owners() << 32 | own.items)
     cells = cells[runs(cells)[:-1]]
     return np.bincount(cells >> 32, minlength=len(starts) - 1), cells.astype(np.int32)

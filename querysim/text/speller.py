@@ -8,8 +8,8 @@ from math import inf
 import numpy as np
 
 from querysim.sketches.arrays import Array, Floats, Ints, Keys, find, ranges
-from querysim.sketches.spelling import Letters, by_length
 from querysim.sketches.threads import each
+from querysim.text.spelling import Letters, by_length
 
 # A speller goes to every worker that scores, so it holds only the commonest words.
 MOST_WORDS = 1 << 16

@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from querysim.settings import TextSettings
-from querysim.sketches.arrays import Array, Cells, Keys, Mask, starts_of
-from querysim.sketches.chunks import split_chunks
-from querysim.sketches.hashing import fingerprint, fingerprints
+from querysim.sketches.arrays import Array, Keys, Mask, Ragged, starts_of
+from querysim.sketches.hashing import fingerprints
 from querysim.sketches.streams import BREAK, Stream
 from querysim.text import languages
+from querysim.text.chunks import split_chunks
 from querysim.text.words import GAP, PUNCTUATION, RULE_VERSION, split_words
 
 # Text is cut only where `split_words` would cut it anyway, so that the rule stays in one place
@@ -39,7 +39,7 @@ def tokenise(texts: pa.Array) -> tuple[Stream, pa.Array]:
     return stream.expand(pieces), words
 
 
-def read_chunks(chunks: pa.Array) -> tuple[Cells, pa.Array]:
+def read_chunks(chunks: pa.Array) -> tuple[Ragged, pa.Array]:
     """The words of each lower-cased chunk, as numbers into an array of the distinct words."""
     import pyarrow.compute as pc
 
@@ -58,7 +58,7 @@ def read_chunks(chunks: pa.Array) -> tuple[Cells, pa.Array]:
     numbers[np.argsort(np.repeat(~plain, lengths), kind="stable")] = (
         words.indices.to_numpy()[1:] + BREAK
     )
-    return Cells(starts_of(lengths), numbers, numbers), words.dictionary[1:]
+    return Ragged(starts_of(lengths), numbers), words.dictionary[1:]
 
 
 @dataclass(frozen=True)
@@ -82,11 +82,6 @@ class Lexicon:
         self._stem = languages.stemmer(settings)
         self._stop = frozenset(settings.stop_words)
         self.bigrams = settings.bigrams
-
-    def key(self, word: str) -> tuple[int, int]:
-        """One word's target and form, without the cost of arrays."""
-        target = self._stem([word])[0] if self._settings.stemming == "all" else word
-        return fingerprint(target.encode()), fingerprint(word.encode())
 
     def keys(self, words: list[str]) -> WordKeys:
         forms, stems = fingerprints(words), fingerprints(self._stem(words))

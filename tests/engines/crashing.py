@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 from querysim import files
-from querysim.counting import BlockCounter
+from querysim.learn.blocks import BlockCounter
 
 
 class Plugin:

@@ -11,7 +11,7 @@ from apache_beam.runners.portability.fn_api_runner import FnApiRunner
 
 from querysim import files, pipelines
 from querysim.errors import SettingsError
-from querysim.pipelines import clusters
+from querysim.pipelines.launch import engines
 from tests.dumps import make_pairs, make_rows, write_dump
 
 GRAPH_LIMIT = 10 << 20
@@ -28,7 +28,7 @@ FLAGS = [
 def jobs(gs, monkeypatch):
     """Each job is translated, kept here, and then run locally so that the command can go on."""
     translated = []
-    run = clusters.run
+    run = engines.run
 
     def translate_then_run(pipeline):
         submit = pipeline.run
@@ -47,7 +47,7 @@ def jobs(gs, monkeypatch):
         pipeline.run = keep
         run(pipeline)
 
-    monkeypatch.setattr(clusters, "run", translate_then_run)
+    monkeypatch.setattr(engines, "run", translate_then_run)
     return translated
 
 

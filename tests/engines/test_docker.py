@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from querysim.pipelines.runner import Runner
+from querysim.pipelines.launch.runner import Runner
 from querysim.settings import RunSettings
 from tests.engines.servers import TOOLS
 

@@ -16,8 +16,8 @@ import pytest
 import querysim
 from querysim import files, pipelines
 from querysim.errors import QuerysimError
-from querysim.pipelines import planning
-from querysim.pipelines.shipping import write_wheel
+from querysim.pipelines.launch import on_workers
+from querysim.pipelines.launch.shipping import write_wheel
 from tests.dumps import make_pairs, make_rows, total_counts, write_dump
 from tests.engines import servers, workers
 
@@ -81,7 +81,7 @@ def test_build_update_and_score_equal_the_local_run(cluster, launcher, monkeypat
 
     pipelines.build(list(map(upload, parts[:2])), model, settings=settings, beam_flags=flags())
     with monkeypatch.context() as patch:
-        patch.setattr(planning, "_FEW_ITEMS", 0)  # As for many files, the workers plan the input.
+        patch.setattr(on_workers, "_FEW_ITEMS", 0)  # As for many files, the workers plan the input.
         summary = pipelines.update(model, upload(parts[2]), {"run.shards": 4}, beam_flags=flags())
     assert summary.snippets == 900
     assert total_counts(model) == total_counts(local)

@@ -159,7 +159,7 @@ assert len(looks) > 5
 
 
 def test_a_worker_that_dies_fails_the_job(dump, tmp_path, monkeypatch):
-    monkeypatch.setattr("querysim.counting.BlockCounter.count", lambda *_: sys.exit(9))
+    monkeypatch.setattr("querysim.learn.blocks.BlockCounter.count", lambda *_: sys.exit(9))
     with pytest.raises(RuntimeError, match="SystemExit"):
         pipelines.build(dump, tmp_path / "model", settings={"run.workers": 2})
     assert not list(tmp_path.iterdir())

@@ -91,7 +91,7 @@ def test_with_nothing_new_no_dump_is_read_and_nothing_is_written(model, tmp_path
     update(model, tmp_path / "landing")
     manifest = (model / "manifest.json").stat()
     monkeypatch.setattr("querysim.files.open_read", None)
-    monkeypatch.setattr("querysim.pipelines.runner.Runner.run", None)
+    monkeypatch.setattr("querysim.pipelines.launch.runner.Runner.run", None)
     assert not update(model, tmp_path / "landing").changed
     assert (model / "manifest.json").stat().st_mtime_ns == manifest.st_mtime_ns
 

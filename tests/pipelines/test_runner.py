@@ -10,12 +10,13 @@ import pytest
 
 import querysim
 from querysim import pipelines
-from querysim.counting import BlockCounter
-from querysim.counts import merge
 from querysim.errors import InputError, QuerysimError, SettingsError
-from querysim.pipelines import clusters, counting, planning, scoring
-from querysim.pipelines.runner import split_flags
+from querysim.learn.blocks import BlockCounter
+from querysim.pipelines import counting, scoring
+from querysim.pipelines.launch import engines, on_workers
+from querysim.pipelines.launch.runner import split_flags
 from querysim.presets import resolve
+from querysim.store.counts import merge
 from querysim.tables import write_table
 from querysim.transforms import derive, work
 from querysim.transforms.count import MergeCounts
@@ -100,11 +101,11 @@ def test_the_commonest_word_in_the_widest_sketch_is_a_small_element():
     ids=str,
 )
 def test_a_block_of_any_sketch_is_shuffled_in_small_records(sketch, monkeypatch):
-    monkeypatch.setattr(clusters, "_RECORD_BYTES", limit := 2000)
+    monkeypatch.setattr(engines, "_RECORD_BYTES", limit := 2000)
     config = resolve("default", {f"sketch.{key}": value for key, value in sketch.items()})
     queries, snippets = zip(*make_rows(300), strict=True)
     counts, _ = BlockCounter(config).count(pa.table({"query": queries, "snippet": snippets}))
-    pieces = [clusters.unpack(record) for _, record in clusters.pack("key", counts)]
+    pieces = [engines.unpack(record) for _, record in engines.pack("key", counts)]
     assert len(pieces) > 2
     assert all(piece.slice(0, len(piece) - 1).size <= limit for piece in pieces)
     assert pickle.dumps(merge(pieces)) == pickle.dumps(counts)
@@ -126,7 +127,7 @@ def test_an_input_that_workers_plan_gives_the_same_counts(flags, tmp_path, monke
         write_table(pa.Table.from_pylist(rows[at::3]), f"{folder}/part.{suffix}", escape=False)
     pipelines.build(folder, tmp_path / "expected")
 
-    monkeypatch.setattr(planning, "_FEW_BYTES", 0)
+    monkeypatch.setattr(on_workers, "_FEW_BYTES", 0)
     monkeypatch.setattr(counting, "block_bytes", lambda _: 4000)
     monkeypatch.setattr(work, "_PAGE_ITEMS", 2)
     jobs = set()
@@ -167,7 +168,7 @@ def test_a_job_servers_own_flags_pass_through():
     ],
 )
 def test_a_runners_report_becomes_one_plain_error(last_line, kind, message):
-    error = clusters.explain(
+    error = engines.explain(
         "Pipeline failed: java.lang.RuntimeException: Traceback (most recent call last):\n"
         f"  File \"x.py\", line 1\n{last_line} [while running 'Step']\n\tat Some.java"
     )

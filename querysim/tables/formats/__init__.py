@@ -12,8 +12,8 @@ from querysim.tables.formats.delimited import Delimited
 from querysim.tables.formats.jsons import Json, JsonLines, holds_lines
 from querysim.tables.formats.parquet import Parquet
 from querysim.tables.formats.xlsx import Xlsx
-from querysim.tables.kinds import Kind
 from querysim.tables.options import ReadOptions
+from querysim.tables.roles import Kind
 from querysim.tables.sources import Source, extensions
 
 FORMATS: dict[str, type[Reader]] = {

@@ -18,8 +18,8 @@ from querysim.errors import InputError
 from querysim.tables.batches import Chunk
 from querysim.tables.fields import ANY_KEY, Path, declared_fields
 from querysim.tables.formats.base import Scannable, Survey, chunk_of_records
-from querysim.tables.kinds import Kind
 from querysim.tables.options import BATCH_BYTES, MAX_DOCUMENT_BYTES, MB, ReadOptions
+from querysim.tables.roles import Kind
 from querysim.tables.sources import COMPRESSION_RATIO, DAMAGE, Source, Span
 
 _SYNC_BYTES = 16

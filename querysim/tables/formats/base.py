@@ -10,8 +10,8 @@ from msgspec import Struct
 
 from querysim.tables.batches import BadRow, Chunk, Column
 from querysim.tables.fields import Field
-from querysim.tables.kinds import Kind
 from querysim.tables.options import ReadOptions
+from querysim.tables.roles import Kind
 from querysim.tables.sources import Finish, Source, Span
 
 # A parse that starts this far before a place has nearly always fallen into step by then.

@@ -14,8 +14,8 @@ from querysim.tables.batches import BadRow, Chunk
 from querysim.tables.formats.base import Lines, Survey
 from querysim.tables.formats.dialects import Dialect, Record
 from querysim.tables.headings import SAMPLE_ROWS, Heading, find_heading
-from querysim.tables.kinds import PAIRS, Kind
 from querysim.tables.options import MAX_RECORD_BYTES, RECORD_TOO_LARGE, SAMPLE_BYTES, ReadOptions
+from querysim.tables.roles import PAIRS, Kind
 from querysim.tables.sources import Block, Finish, Source, Span, extensions
 
 # A comma comes last, because it also stands in sentences and in numbers.

@@ -11,7 +11,6 @@ from querysim.errors import InputError
 from querysim.tables.batches import BadRow, Chunk
 from querysim.tables.fields import fields_of_records
 from querysim.tables.formats.base import Lines, Reader, Survey, chunk_of_records
-from querysim.tables.kinds import Kind
 from querysim.tables.options import (
     BATCH_BYTES,
     MAX_DOCUMENT_BYTES,
@@ -22,6 +21,7 @@ from querysim.tables.options import (
     SAMPLE_BYTES,
     ReadOptions,
 )
+from querysim.tables.roles import Kind
 from querysim.tables.sources import Block, Source, Span
 
 Record = dict[str, Any]

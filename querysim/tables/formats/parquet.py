@@ -10,8 +10,8 @@ import pyarrow as pa
 from querysim.tables.batches import Chunk
 from querysim.tables.fields import declared_fields, paths_of_type
 from querysim.tables.formats.base import Reader, Survey
-from querysim.tables.kinds import Kind
 from querysim.tables.options import BATCH_BYTES, MB, WHOLE_FILES, ReadOptions
+from querysim.tables.roles import Kind
 from querysim.tables.sources import Source, Span, join_spans
 
 _SAMPLE_ROWS = 32

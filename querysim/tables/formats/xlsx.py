@@ -11,8 +11,8 @@ from querysim.errors import InputError
 from querysim.tables.batches import Chunk
 from querysim.tables.formats.base import Reader, Survey
 from querysim.tables.headings import SAMPLE_ROWS, find_heading
-from querysim.tables.kinds import Kind
 from querysim.tables.options import MAX_DOCUMENT_BYTES, MB, ReadOptions
+from querysim.tables.roles import Kind
 from querysim.tables.sources import Source, Span
 from querysim.tables.values import spell
 

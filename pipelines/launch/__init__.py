@@ -1,0 +1,1 @@
+"""How a job gets to its runner and back."""

@@ -1,0 +1,1 @@
+"""Which dumps a model holds, and what has landed since."""

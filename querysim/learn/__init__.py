@@ -1,0 +1,1 @@
+"""How text becomes counts, and counts become vectors. No Beam: the transforms call these."""

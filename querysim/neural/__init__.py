@@ -1,0 +1,1 @@
+"""Pretrained encoders. Only this package needs the extra `neural`."""

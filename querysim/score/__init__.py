@@ -1,0 +1,1 @@
+"""How a query becomes a vector, and a pair a score."""

@@ -1,0 +1,163 @@
+"""From the words of queries to their vectors and weights, whether the model knows them or not."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from querysim.settings import Config
+from querysim.sketches.arrays import Cells, Floats, Ints, Keys, Mask, starts_of
+from querysim.sketches.reduction import unit
+from querysim.sketches.sums import add_rows
+from querysim.sketches.threads import each, slices
+from querysim.store.vectors import STEP, Vectors, by_shard
+from querysim.text.speller import Guess, Speller
+from querysim.text.spelling import add_spelling
+from querysim.text.tokens import Lexicon, WordKeys
+
+# The power of a word's inverse document frequency.
+_WORD_WEIGHTS = {"none": 0.0, "sqrt-idf": 0.5, "idf": 1.0}
+# As shares of an unknown word's weight. A single letter may be a label: "hepatitis a".
+_STOP_WEIGHT, _STOP_LETTER_WEIGHT = 0.15, 0.25
+# A word with less support than this may be a slip that happens to be in the text.
+_DOUBTFUL = 10
+# Short words lie close together, so one that is in the text is taken as written: "lsat", "emsa".
+_SHORTEST_DOUBTFUL = 6
+# How much of itself a corrected word keeps, with no support and with just enough.
+_KEPT = 0.3, 0.9
+# A form that borrows a sibling's vector is as sure of it as this much support would make it.
+_BORROWED_SUPPORT = 16
+# Few enough to stay in the processor's cache.
+_ROWS_AT_ONCE = 512
+
+
+@dataclass(frozen=True)
+class Space:
+    """What scoring needs of a model, beside its vectors."""
+
+    config: Config
+    snippets: int
+
+    def weights(self, support: Any) -> Any:
+        """For one word's support, or an array of them."""
+        idf = np.log((self.snippets + 1) / np.minimum(support, self.snippets))
+        return idf ** _WORD_WEIGHTS[self.config.query.word_weights]
+
+
+@dataclass(frozen=True)
+class WordVectors:
+    """Row i is about the i-th word asked for. A word of weight 0 has no vector."""
+
+    matrix: Floats | Cells
+    weights: Floats
+    support: Ints  # 0 unless the model has a row for the word or its stem.
+    borrowed: Mask  # Whether that row is another written word's.
+    guesses: dict[int, Guess] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """`fetch` gives one of `shards`: at least the rows of it that the words match."""
+
+    space: Space
+    lexicon: Lexicon
+    shards: int
+    fetch: Callable[[int], Vectors]
+    speller: Callable[[], Speller | None]
+    threads: int = 1
+
+    def vectors(self, words: Sequence[str], keys: WordKeys) -> WordVectors:
+        found = self._as_written(words, keys)
+        doubtful = (found.borrowed | (found.support < _DOUBTFUL)) & ~keys.stop
+        if doubtful.any() and (speller := self.speller()):
+            # Among many words, a new form is likelier a slip ("recipie") than its stem's kin.
+            support = np.where(found.borrowed & speller.is_ample, 0, found.support)
+            places = doubtful.nonzero()[0].tolist()
+            asked = [at for at in places if _may_be_slip(words[at], support.item(at))]
+            guesses = speller.guess([words[at] for at in asked], self.threads)
+            found.guesses.update(pair for pair in zip(asked, guesses, strict=True) if pair[1])
+            if found.guesses:
+                self._correct(found, support)
+        return found
+
+    def _as_written(self, words: Sequence[str], keys: WordKeys) -> WordVectors:
+        matrix, support, forms = self._rows(keys)
+        own, borrowed = forms == keys.forms, (forms != keys.forms) & (forms != 0)
+        weights = self.space.weights(np.maximum(support, 1)).astype(np.float32)
+        if isinstance(matrix, Cells) or not self.space.config.spells:
+            return WordVectors(matrix, weights * (support > 0), support, borrowed)
+        if len(others := (~own).nonzero()[0]):
+            matrix[others] = add_spelling(
+                matrix[others],
+                [words[at] for at in others.tolist()],
+                keys.targets[others],
+                np.minimum(support[others], _BORROWED_SUPPORT),
+            )
+        for at in keys.stop.nonzero()[0].tolist():
+            weights[at] *= _STOP_LETTER_WEIGHT if len(words[at]) == 1 else _STOP_WEIGHT
+        return WordVectors(matrix, weights, support, borrowed)
+
+    def _rows(self, keys: WordKeys) -> tuple[Floats | Cells, Ints, Keys]:
+        """The vector, support and form of the row that each word matches, or zeros."""
+        count = len(keys.forms)
+        support, forms = np.zeros(count, np.int64), np.zeros(count, np.uint64)
+        threads = self.threads if count > _ROWS_AT_ONCE else 1
+
+        def match(ask: tuple[int, Ints]) -> tuple[Any, Ints, Ints]:
+            table, places = self.fetch(ask[0]), ask[1]
+            rows = table.match(keys.targets[places], keys.forms[places])
+            known = (rows >= 0) & ~keys.stop[places]
+            places, rows = places[known], rows[known]
+            support[places], forms[places] = table.support[rows], table.forms[rows]
+            return table.matrix, places, rows
+
+        matches = each(match, by_shard(keys.targets, self.shards), threads)
+        if isinstance(matches[0][0], Cells):
+            cells = Cells.stack([stored.take(rows) for stored, _, rows in matches])
+            places, lengths = np.concatenate([it[1] for it in matches]), np.zeros(count, np.int64)
+            lengths[places] = cells.lengths
+            cells = cells.take(places.argsort())
+            return Cells(starts_of(lengths), cells.columns, cells.values), support, forms
+        matrix = np.zeros((count, matches[0][0].shape[1]), np.float32)
+
+        def copy(matched: tuple[Any, Ints, Ints]) -> None:
+            stored, places, rows = matched
+            for part in slices(len(rows), _ROWS_AT_ONCE):
+                matrix[places[part]] = stored.take(rows[part], axis=0) * STEP
+
+        each(copy, matches, threads)
+        return matrix, support, forms
+
+    def _correct(self, found: WordVectors, support: Ints) -> None:
+        """Move each word most of the way to the sum of the words that it is read as."""
+        numbers: dict[str, int] = {}
+        pieces = chain.from_iterable(found.guesses.values())
+        members = np.array([numbers.setdefault(piece, len(numbers)) for piece in pieces])
+        parts = self._as_written(list(numbers), self.lexicon.keys(list(numbers)))
+        vectors, matrix = parts.matrix, found.matrix
+        assert not isinstance(vectors, Cells) and not isinstance(matrix, Cells)
+        vectors *= parts.weights[:, None]
+        lengths = np.array([len(guess) for guess in found.guesses.values()])
+        firsts, guessed = starts_of(lengths), np.array(list(found.guesses))
+
+        def move(part: slice) -> None:
+            meant, rows = add_rows(vectors, members, firsts[part], lengths[part]), guessed[part]
+            found.weights[rows] = np.sqrt(np.vecdot(meant, meant))
+            kept = np.interp(support[rows], (0, _DOUBTFUL), _KEPT).astype(np.float32)[:, None]
+            matrix[rows] = unit(kept * matrix[rows] + (1 - kept) * unit(meant))
+
+        each(move, slices(len(guessed), _ROWS_AT_ONCE), self.threads)
+
+
+def _may_be_slip(word: str, support: int) -> bool:
+    return support < (_DOUBTFUL if len(word) >= _SHORTEST_DOUBTFUL else 1)
+
+
+def wanted(
+    words: Sequence[str], keys: WordKeys, lexicon: Lexicon, speller: Speller | None
+) -> tuple[Keys, Keys]:
+    """All the targets and forms that a `Lookup` could fetch, for a join that asks only once."""
+    more = lexicon.keys(list(chain.from_iterable(speller.guess(words))) if speller else [])
+    return np.append(keys.targets, more.targets), np.append(keys.forms, more.forms)
