@@ -14,7 +14,7 @@ from querysim.settings import Config
 
 NAME = "manifest.json"
 FORMAT = "querysim"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # Every stored file lies in such a folder, so a manifest cannot point outside its model.
 FOLDER = r"(?:counts|totals|vectors|scratch)/[0-9a-f]{12}(?:-[0-9]+)+"
 
@@ -109,7 +109,8 @@ def digest(value: Any) -> str:
 
 
 def encode(manifest: Manifest) -> bytes:
-    plain = msgspec.to_builtins(manifest)
+    """The stored form. It is in the current format, whichever one the manifest was read in."""
+    plain = msgspec.to_builtins(manifest) | {"format_version": FORMAT_VERSION}
     del plain["config"]["run"]
     return msgspec.json.format(msgspec.json.encode(plain | {"checksum": digest(plain)}), indent=1)
 

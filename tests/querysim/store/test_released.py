@@ -20,9 +20,14 @@ from tests.dumps import make_pairs, make_rows, total_counts, write_dump
 
 RELEASED = Path(__file__).parent / "released"
 SETTINGS = {"vectors.dimensions": 16, "run.shards": 2}
+VERSIONS = sorted(int(path.stem[1:]) for path in RELEASED.glob("v*.json"))
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_every_earlier_format_has_its_model():
+    assert set(VERSIONS) >= set(range(1, FORMAT_VERSION))
+
+
+@pytest.mark.parametrize("version", VERSIONS)
 def test_a_released_model_scores_and_changes(tmp_path, version):
     model = shutil.copytree(RELEASED / f"v{version}", tmp_path / "model")
     lefts, rights, scores = json.loads((RELEASED / f"v{version}.json").read_text())
@@ -41,6 +46,19 @@ def test_a_released_model_scores_and_changes(tmp_path, version):
         write_dump(tmp_path / "0.parquet", make_rows(40)), tmp_path / "new", stored.config
     )
     assert total_counts(model) == total_counts(tmp_path / "new")
+    assert stored.format_version == FORMAT_VERSION
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_released_model_updates_and_merges_as_a_rebuild_would(tmp_path, version):
+    model = shutil.copytree(RELEASED / f"v{version}", tmp_path / "model")
+    config = read_manifest(str(model)).config
+    dumps = [write_dump(tmp_path / f"{n}.parquet", make_rows(40, n)) for n in range(4)]
+    pipelines.build(dumps, tmp_path / "all", config)
+    pipelines.build(dumps[3], tmp_path / "other", config)
+    pipelines.update(model, dumps[2], settle=0)
+    pipelines.merge([model, tmp_path / "other"], tmp_path / "merged")
+    assert total_counts(tmp_path / "merged") == total_counts(tmp_path / "all")
 
 
 if __name__ == "__main__":
