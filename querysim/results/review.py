@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from querysim import tables
 from querysim.errors import InputError
+from querysim.results.rules import LUCENE_STOP_WORDS
 from querysim.score.vector_model import VectorModel
 from querysim.tables.roles import Role
 from querysim.text import languages
@@ -21,17 +22,12 @@ _ANSWERS = {
     "one-way": 1,
     **dict.fromkeys(("no", "n", "false", "0", ""), 0),
 }
-# The words that Lucene's English analyser removes, whatever the model's own list says.
-_LUCENE_STOP_WORDS = (
-    "a an and are as at be but by for if in into is it no not of on or such that the their then "
-    "there these they this to was will with"
-)
 
 
 def stop_list(model: VectorModel, more: Iterable[str] = ()) -> frozenset[str]:
     """The words that no rule may hold: an analyser that removes one refuses the whole file."""
     text = model.config.text
-    known = (*text.stop_words, *languages.stop_words(text.language), *_LUCENE_STOP_WORDS.split())
+    known = (*text.stop_words, *languages.stop_words(text.language), *LUCENE_STOP_WORDS)
     return frozenset((*known, *map(normalise, more)))
 
 

@@ -10,6 +10,11 @@ from pathlib import PurePosixPath
 from querysim import files
 from querysim.errors import SettingsError
 
+# The words that Lucene's English analyser removes, whatever the model's own list says.
+LUCENE_STOP_WORDS = frozenset(
+    "a an and are as at be but by for if in into is it no not of on or such that the "  # noqa: SIM905
+    "their then there these they this to was will with".split()
+)
 # What Lucene's parser would read as a separator, a mapping, an escape or a comment.
 _SYNTAX = re.compile(r"[\\,=#]")
 

@@ -1,0 +1,132 @@
+"""A small search engine that ranks as Lucene does, so that rules can be tried without a server."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from itertools import chain
+
+import numpy as np
+import regex
+import Stemmer
+
+from querysim.results.rules import LUCENE_STOP_WORDS
+from querysim.sketches.arrays import Array, Ints, runs, starts_of
+
+Phrase = tuple[str, ...]
+# The phrases, any one of which satisfies one part of a query.
+Clause = tuple[Phrase, ...]
+
+_K1, _B = 1.2, 0.75
+# Lucene's standard tokenizer: a point or an apostrophe joins two letters or two digits, a comma
+# joins two digits, and a Chinese or hiragana character stands alone.
+_TOKEN = regex.compile(
+    r"(?V1)[\p{Han}\p{Hiragana}]|(?:[\w--\p{Han}--\p{Hiragana}]"
+    r"|(?<=\p{L})[.'’:](?=\p{L})|(?<=\d)[.,'’](?=\d))+"
+)
+# Stands for a stop word, and for the end of a document, so that no phrase matches across either.
+_HOLE = -1
+
+
+def tokens(text: str) -> Phrase:
+    """The words of `text` in lower case, as a search engine cuts them."""
+    return tuple(_TOKEN.findall(text.lower()))
+
+
+def clauses(query: str, rules: Mapping[Phrase, Clause]) -> list[Clause]:
+    """The parts of `query` after a synonym filter, which takes the longest of `rules` at each
+    place. A part that a rule matched has the typed phrase first."""
+    words, parts, at = tokens(query), [], 0
+    while at < len(words):
+        spans = (words[at:end] for end in range(len(words), at, -1))
+        typed = next((span for span in spans if span in rules), words[at : at + 1])
+        parts.append(rules.get(typed, (typed,)))
+        at += len(typed)
+    return parts
+
+
+class Bm25:
+    """An inverted index of `documents` with positions, in memory.
+
+    English text loses Lucene's stop words and is stemmed by Porter's algorithm. Another
+    `language` gets its Snowball stemmer, and "none" gets no stemmer.
+    """
+
+    def __init__(self, documents: Iterable[str], language: str = "english") -> None:
+        english = language == "english"
+        self._stop = LUCENE_STOP_WORDS if english else frozenset()
+        self._stem = str
+        if language != "none":
+            self._stem = Stemmer.Stemmer("porter" if english else language).stemWord
+        self._numbers: dict[str, int] = {}
+
+        @cache
+        def read(chunk: str) -> list[int]:
+            return [self._number(word) for word in tokens(chunk)]
+
+        texts = [[*chain.from_iterable(map(read, text.split())), _HOLE] for text in documents]
+        self._size = len(texts)
+        self._terms = np.fromiter(chain.from_iterable(texts), np.int32)
+        self._owners = np.arange(len(texts), dtype=np.int32).repeat(list(map(len, texts)))
+        # The positions of each term, in order. Those of the holes come first.
+        self._positions = self._terms.argsort(kind="stable")
+        self._starts = starts_of(np.bincount(self._terms + 1))[1:]
+        lengths = np.bincount(self._owners, self._terms != _HOLE)
+        self._norms = _K1 * (1 - _B + _B * lengths / (lengths.mean() or 1))
+        self._matches = cache(self._match)
+
+    def search(self, query: Sequence[Clause], k: int) -> tuple[Ints, Ints]:
+        """The `k` best documents for any part of `query`, and all that satisfy every part."""
+        scores, held, parts = np.zeros(self._size), np.zeros(self._size, np.int16), 0
+        for clause in query:
+            if phrases := frozenset(filter(None, map(self._analyse, clause))):
+                documents, gains = self._matches(phrases)
+                scores[documents] += gains
+                held[documents] += 1
+                parts += 1
+        hits = np.flatnonzero(held)
+        complete = hits[held[hits] == parts]
+        if len(hits) > k:
+            hits = hits[scores[hits] >= np.partition(scores[hits], -k)[-k]]
+        return hits[np.argsort(-scores[hits], kind="stable")[:k]], complete
+
+    def _number(self, word: str) -> int:
+        if word in self._stop:
+            return _HOLE
+        return self._numbers.setdefault(self._stem(word), len(self._numbers))
+
+    def _analyse(self, phrase: Phrase) -> Phrase:
+        """Stems, with "" for a stop word between them."""
+        stems = " ".join("" if word in self._stop else self._stem(word) for word in phrase).strip()
+        return tuple(stems.split(" ")) if stems else ()
+
+    def _match(self, phrases: frozenset[Phrase]) -> tuple[Ints, Array]:
+        """The documents that hold one of `phrases`, and what that adds to their scores."""
+        if all(len(phrase) == 1 for phrase in phrases):
+            # Lucene's SynonymQuery: single words count as one term, as common as the commonest.
+            places = np.sort(np.concatenate([self._find(phrase) for phrase in phrases]))
+            return self._score(places, min(self._idf(word) for (word,) in phrases))
+        scored = [
+            self._score(self._find(phrase), sum(map(self._idf, filter(None, phrase))))
+            for phrase in sorted(phrases)
+        ]
+        documents, gains = map(np.concatenate, zip(*scored, strict=True))
+        documents, places = np.unique(documents, return_inverse=True)
+        return documents, np.bincount(places, gains, len(documents))
+
+    def _find(self, phrase: Phrase) -> Ints:
+        """The positions at which `phrase` starts."""
+        if not all(stem in self._numbers for stem in phrase if stem):
+            return np.zeros(0, np.int64)
+        first, *rest = (self._numbers[stem] if stem else _HOLE for stem in phrase)
+        places = self._positions[self._starts[first] : self._starts[first + 1]]
+        for offset, term in enumerate(rest, 1):
+            places = places[self._terms.take(places + offset, mode="clip") == term]
+        return places
+
+    def _idf(self, stem: str) -> float:
+        holders = len(runs(self._owners[self._find((stem,))])) - 1
+        return float(np.log(1 + (self._size - holders + 0.5) / (holders + 0.5)))
+
+    def _score(self, places: Ints, idf: float) -> tuple[Ints, Array]:
+        starts = runs(owners := self._owners[places])
+        documents, counts = owners[starts[:-1]], np.diff(starts)
+        return documents, idf * counts / (counts + self._norms[documents])
