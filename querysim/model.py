@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
 
 from querysim import files
+from querysim.errors import ModelError
 from querysim.score.vector_model import VectorModel
 from querysim.store.shards import open_vectors
 
@@ -19,11 +21,31 @@ def load(path: str | os.PathLike[str], beam_flags: Sequence[str] = ()) -> "Model
     `beam_flags` say how to reach a remote store, as in `["--s3_endpoint_url=..."]`.
     """
     files.configure(beam_flags)
-    return Model(files.absolute(path), *open_vectors(files.absolute(path)))
+    model = Model(files.absolute(path), *open_vectors(files.absolute(path)))
+    model._beam_flags = tuple(beam_flags)
+    return model
+
+
+# Pools and Spark send the model with every task, and each process should open it only once.
+@lru_cache(maxsize=2)
+def _reopen(path: str, space: str, beam_flags: tuple[str, ...], _version: str) -> "Model":
+    model = load(path, beam_flags)
+    if model.space != space:
+        raise ModelError(
+            f"{path} has changed since this model was pickled: its space is {model.space}, not "
+            f"{space}. Load it again, or pickle a serving copy that no update replaces."
+        )
+    return model
 
 
 class Model(VectorModel):
     """A stored model. Each result is imported on first use, so that `compare` starts fast."""
+
+    _beam_flags: tuple[str, ...] = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the path and the space, so whoever loads it must reach that path."""
+        return _reopen, (self.path, self.space, self._beam_flags, self.manifest.revision)
 
     def blend(self, encoder: str | os.PathLike[str], share: float = 0.5) -> "Blend":
         """This model, mixed with a pretrained `encoder`: a hub name or a folder.

@@ -34,14 +34,14 @@ class VectorFile:
 
 def embed(
     model: VectorModel,
-    queries: str | os.PathLike[str],
+    queries: tables.TableSource,
     output: str | os.PathLike[str],
     options: tables.ReadOptions | None = None,
     escape: bool = True,
 ) -> VectorFile:
     """Write a vector for each row of a file of any size, as a table or as a .npy matrix."""
     encoder, path = Encoder(model, "embed"), os.fspath(output)
-    batches = tables.read(os.fspath(queries), TEXTS, options or tables.ReadOptions())
+    batches = tables.read(queries, TEXTS, options or tables.ReadOptions())
     written = VectorFile(model.space, encoder.width)
     blocks = _blocks(encoder, map(Log.of, batches), written)
     if extensions(path)[0] == ".npy":

@@ -38,18 +38,20 @@ class Log:
             yield Log(self.queries.slice(first, size), self.columns.slice(first, size), {})
 
 
-Source: TypeAlias = Log | str | os.PathLike[str] | Sequence[str] | pa.Array | pa.ChunkedArray
+Source: TypeAlias = Log | tables.TableSource | Sequence[str] | pa.Array | pa.ChunkedArray
 
 
 def read_log(
     source: Source, kind: tables.Kind = TEXTS, options: tables.ReadOptions | None = None
 ) -> Log:
-    """A string or path names a file; any other sequence holds the queries themselves."""
+    """The log in `source`: a file's path, a data frame, or the queries themselves.
+
+    A file or frame is read as a table of this `kind`, with these `options`.
+    """
     if isinstance(source, Log):
         return source
-    if isinstance(source, str | os.PathLike):
-        options = options or tables.ReadOptions()
-        return Log.of(tables.read_all(os.fspath(source), kind, options))
+    if isinstance(source, str | os.PathLike) or tables.is_frame(source):
+        return Log.of(tables.read_all(source, kind, options or tables.ReadOptions()))
     queries = strings(source)
     return Log(queries, pa.table({"query": queries}), {})
 

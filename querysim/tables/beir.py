@@ -20,6 +20,7 @@ from querysim.tables.options import WHOLE_FILES, ReadOptions
 from querysim.tables.planning import Table, plan_files
 from querysim.tables.roles import DUMP, Kind, Role
 from querysim.tables.splits import FileSplit, Split
+from querysim.tables.weights import weigh
 
 _ID = Role("id", ("id", "(doc|corpus|query)id"))
 _CORPUS = Kind("corpus", (_ID, *DUMP.roles))
@@ -122,7 +123,7 @@ class _Unmatched(Split):
         queries = [query for key in self.absent for query in asked[key]] + [""] * unknown
         columns = {"query": pa.array(queries, pa.string()), "snippet": pa.repeat("", len(queries))}
         if self.weighted:
-            columns["weight"] = pa.repeat(1.0, len(queries))
+            columns |= weigh(pa.repeat(1.0, len(queries)), "grade")
         yield Batch(pa.table(columns), None, bad_rows)
 
 

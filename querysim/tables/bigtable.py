@@ -24,6 +24,7 @@ from querysim.tables.options import ReadOptions
 from querysim.tables.roles import Kind
 from querysim.tables.sources import Source, Span
 from querysim.tables.splits import FileSplit, Split
+from querysim.tables.weights import weight_scale
 
 _SCHEME = "bigtable://"
 _SAMPLE_ROWS = 200
@@ -132,9 +133,10 @@ def plan_table(path: str, kind: Kind, options: ReadOptions, split_bytes: int) ->
     # These need not be in the sample: a sparse column may be in none of the first rows.
     fields += [Field((name,)) for name in sorted(full)]
     paths = Columns(path, fields).resolve(kind, options.columns)
+    scale = weight_scale(survey.fields, paths, ".")
     assert isinstance(survey.reader, RowRange)
     return [
-        FileSplit(rows, span, kind, paths, {}, ".", options.skip_bad_rows, None, {})
+        FileSplit(rows, span, kind, paths, {}, ".", options.skip_bad_rows, None, {}, scale)
         for rows, span in survey.reader.cut(split_bytes)
     ]
 

@@ -87,7 +87,7 @@ class Columns:
         fields = [field for field in self.fields if field.path not in taken.values()]
         if (response := self._response()) and role.holds == "prose":
             if self._in_no_results(response.results):
-                elsewhere = any(role.rank(field.path[-1]) == 0 for field in fields)
+                elsewhere = any(role.is_sure(field.path[-1]) for field in fields)
                 return None if elsewhere else response.results
             marked = [f for f in _below(fields, response.highlights) if f.values and not _titles(f)]
             if len(marked) == 1:

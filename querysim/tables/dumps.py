@@ -24,7 +24,7 @@ class Dump:
 
 
 class Piped(Dump):
-    """A copy of standard input or a pipe, which messages call by its name and not its path."""
+    """A copy of a data frame, standard input or a pipe. Messages call it by name, not by path."""
 
 
 def find_dumps(inputs: Sequence[str], options: ReadOptions | None = None) -> list[Dump]:

@@ -8,6 +8,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from querysim.tables.roles import words_of
+
 Path = tuple[str, ...]
 
 ANY_KEY = "*"
@@ -83,7 +85,7 @@ def unique_names(names: Sequence[str]) -> list[str]:
 
 def is_bookkeeping(label: str) -> bool:
     """Whether a name suggests an id, address, date or the like, and not words to learn from."""
-    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).lower())
+    words = words_of(re.sub(r"\d", " ", label))
     return bool(_BOOKKEEPING.intersection(words[-1:])) or label.startswith("_")
 
 

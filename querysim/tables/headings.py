@@ -73,7 +73,7 @@ def _known_header(rows: Sequence[Row], kind: Kind, options: ReadOptions) -> Head
             or (plain_name(name) == named.get(role.name) and not name.isdecimal())
         ]
         complete = all(role in found for role in kind.roles if role.required)
-        sure = any(role.rank(name) == 0 for role in found for name in names)
+        sure = any(role.is_sure(name) for role in found for name in names)
         if (
             complete
             and (widest < filled or (after_gap and seen <= 5 and sure))

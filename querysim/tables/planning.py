@@ -23,6 +23,7 @@ from querysim.tables.roles import DUMP, Kind
 from querysim.tables.sources import Source, Span
 from querysim.tables.splits import FileSplit
 from querysim.tables.values import common_schema, infer_type
+from querysim.tables.weights import Scale, weight_scale
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
@@ -56,6 +57,7 @@ class _Part:
     renamed: dict[str, str]
     # In Arrow's own encoding, if the columns pass through and their types are declared.
     schema: bytes | None
+    scale: Scale
 
 
 def plan_files(tables: Sequence[Table], split_bytes: int, each: Each) -> list[list[FileSplit]]:
@@ -101,6 +103,7 @@ def _splits(table: Table, parts: list[_Part], each: Each) -> Iterator[FileSplit]
                 table.options.skip_bad_rows,
                 original,
                 parts[0].renamed,
+                part.scale,
             )
 
 
@@ -150,8 +153,9 @@ def _survey(wanted: _File) -> _Part | None:
     renamed = {} if survey.headed else {path[0]: role for role, path in paths.items()}
     declared = survey.reader.schema() if kind.passes_through else None
     schema = None if declared is None else bytes(declared.serialize())
+    scale = weight_scale(fields, paths, mark)
     spans = survey.reader.spans(split_bytes)
-    return _Part(survey.reader, spans, paths, partition, mark, renamed, schema)
+    return _Part(survey.reader, spans, paths, partition, mark, renamed, schema, scale)
 
 
 def _check(options: ReadOptions) -> None:

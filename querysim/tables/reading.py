@@ -4,7 +4,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from querysim.tables.beir import plan_beir
 from querysim.tables.bigtable import is_table, plan_table
 from querysim.tables.dumps import Dump, Piped, beir_parts, find_dumps
 from querysim.tables.each import Each, in_turn
+from querysim.tables.frames import TableSource, is_frame, save_frame, source_name
 from querysim.tables.gathering import join
 from querysim.tables.options import WHOLE_FILES, ReadOptions
 from querysim.tables.planning import Table, plan_files
@@ -53,8 +54,8 @@ def plan_all(tables: Sequence[Table], split_bytes: int, each: Each) -> list[list
     return [plans.get(at) or [*next(plain)] for at in range(len(tables))]
 
 
-def read(path: str, kind: Kind, options: ReadOptions = _DEFAULTS) -> Iterator[Batch]:
-    """The batches of a file, folder, glob or "-". Skipped rows are written out at the end."""
+def read(path: TableSource, kind: Kind, options: ReadOptions = _DEFAULTS) -> Iterator[Batch]:
+    """The batches of a file, folder, glob, data frame or "-". Skipped rows are written out last."""
     bad_rows: list[BadRow] = []
     with stored(path) as source:
         for split in plan(source, kind, options, WHOLE_FILES):
@@ -68,12 +69,12 @@ def read(path: str, kind: Kind, options: ReadOptions = _DEFAULTS) -> Iterator[Ba
         print(f"Skipped {rows}: see {target}.", file=sys.stderr)
 
 
-def read_all(path: str, kind: Kind, options: ReadOptions = _DEFAULTS) -> Batch:
+def read_all(path: TableSource, kind: Kind, options: ReadOptions = _DEFAULTS) -> Batch:
     batches = list(read(path, kind, options))
     if not batches:
-        raise InputError(f"{path} is empty: it holds no rows.")
+        raise InputError(f"{source_name(path)} is empty: it holds no rows.")
     if len({tuple(batch.roles.column_names) for batch in batches}) > 1:
-        raise InputError(f"The files of {path} do not have the same columns.")
+        raise InputError(f"The files of {source_name(path)} do not have the same columns.")
     return join(batches)
 
 
@@ -83,14 +84,18 @@ def write_bad_rows(rows: Sequence[BadRow], path: str) -> None:
 
 
 @contextmanager
-def stored(path: str) -> Iterator[Dump | str]:
-    """The path itself or, for standard input or a pipe, a copy that can be read twice."""
-    if path != "-" and (files.is_remote(path) or not Path(path).is_fifo()):
-        yield path
+def stored(source: TableSource) -> Iterator[Dump | str]:
+    """The path itself or, for a data frame, standard input or a pipe, a temporary copy."""
+    name = source_name(source)
+    if not is_frame(source) and name != "-" and (files.is_remote(name) or not Path(name).is_fifo()):
+        yield name
         return
-    with ExitStack() as stack:
-        stream = sys.stdin.buffer if path == "-" else stack.enter_context(files.open_read(path))
-        copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "input")
-        with copy.open("wb") as target:
-            shutil.copyfileobj(stream, target)
-        yield Piped("standard input" if path == "-" else path, tuple(files.walk(str(copy))))
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "input")
+        if is_frame(source):
+            save_frame(source, str(copy))
+        else:
+            opened = nullcontext(sys.stdin.buffer) if name == "-" else files.open_read(name)
+            with opened as stream, copy.open("wb") as target:
+                shutil.copyfileobj(stream, target)
+        yield Piped("standard input" if name == "-" else name, tuple(files.walk(str(copy))))

@@ -22,12 +22,16 @@ class Role:
 
     @property
     def flag(self) -> str:
-        return f"--{self.name}-column"
+        return f"--{self.name.replace('_', '-')}-column"
 
     def rank(self, label: str) -> int | None:
         """How sure a column of this name is to play the role: 0 is surest, None is not at all."""
         name = plain_name(label)
         return next((n for n, names in enumerate(self.names) if re.fullmatch(names, name)), None)
+
+    def is_sure(self, label: str) -> bool:
+        """Whether `label` is the role's own name, or the name that is surest for it."""
+        return plain_name(label) == self.name or self.rank(label) == 0
 
 
 @dataclass(frozen=True)
@@ -40,13 +44,31 @@ class Kind:
 
 
 def plain_name(label: str) -> str:
+    """`label` in lower case, without spaces or punctuation."""
     return re.sub(r"[\W_]+", "", label.casefold())
 
 
+def words_of(label: str) -> list[str]:
+    """The words of `label` in lower case, be it "Top query", top_query or topQuery."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).casefold())
+
+
 _QUERY = (
+    # What a person typed comes before what an engine or an advertiser made of it.
+    "userquery",
     "query",
-    "q|queries|topqueries|(search|user|raw)query|query(text|string)|keywords?|question"
+    "q|queries|topqueries|(search|raw)query|query(text|string)"
     "|search(terms?|keywords?|phrase|string)",
+    "keywords?|question",
+)
+_CLICKS = "clicks|clickcount|(n|num|total|url)clicks"
+_IMPRESSIONS = "impressions|impr|totalimpressions"
+_SEARCHES = "searches|(search|query|total)?(count|volume|frequency)|freq|cnt|n|weight"
+_PRODUCT_ID = (
+    "(product|item|doc|document|object|article|page|listing|result)id",
+    "(variant)?sku|asin|upc|ean|gtin|isbn|pid|doc|docno|handle",
+    "id",
+    "url|link",
 )
 _TITLE = "(product|page|doc|document|item|article)?title|(product|item)name"
 _SNIPPET = (
@@ -104,12 +126,65 @@ RATED = Kind(
     ),
     passes_through=True,
 )
+_LOGGED = Role("query", (*_QUERY, "text|term|phrase"))
 QUERIES = Kind(
     "queries",
     (
-        Role("query", (*_QUERY, "text|term|phrase")),
-        Role("clicks", ("clicks", "(url|total)clicks|clickcount"), "count", required=False),
-        Role("impressions", ("impressions", "impr|totalimpressions"), "count", required=False),
+        _LOGGED,
+        Role("clicks", (_CLICKS,), "count", required=False),
+        Role("impressions", (_IMPRESSIONS,), "count", required=False),
     ),
     passes_through=True,
+)
+# Queries without results, and perhaps how often each was searched.
+LOG = Kind(
+    "query log",
+    (_LOGGED, Role("weight", (_SEARCHES, _IMPRESSIONS, _CLICKS), "count", required=False)),
+)
+# Queries that share a group mean the same.
+GROUPS = Kind(
+    "groups of queries",
+    (
+        replace(_LOGGED, filled=True),
+        Role(
+            "group",
+            ("group(id)?", "(cluster|intent|topic|class|category)(id|name)?", "label"),
+            filled=True,
+        ),
+    ),
+)
+CLICKS = Kind(
+    "click log",
+    (
+        _LOGGED,
+        Role("id", _PRODUCT_ID),
+        Role("weight", (_CLICKS, "count|cnt|n|weight"), "count", required=False),
+    ),
+)
+CATALOGUE = Kind(
+    "catalogue",
+    (
+        Role("id", _PRODUCT_ID),
+        Role("title", (_TITLE, "name", "query"), "prose", required=False),
+        Role("snippet", _SNIPPET, "prose", required=False),
+    ),
+)
+# User Behavior Insights, schema 1.3. A query gives a row for each of the hits that it showed.
+_QUERY_ID = Role("query_id", ("queryid",))
+UBI_QUERIES = Kind(
+    "UBI queries",
+    (
+        _QUERY_ID,
+        Role("query", ("userquery",)),
+        Role("id", ("queryresponse(hit|object|objects)ids",), required=False),
+    ),
+)
+UBI_EVENTS = Kind(
+    "UBI events",
+    (
+        replace(_QUERY_ID, required=False),
+        Role("action", ("actionname",)),
+        Role("id", ("(eventattributesobject)?objectid",), required=False),
+        Role("query", ("userquery",), required=False),
+    ),
 )

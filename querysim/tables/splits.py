@@ -15,6 +15,7 @@ from querysim.tables.numbers import Numbers
 from querysim.tables.roles import DUMP, Kind
 from querysim.tables.sources import Span
 from querysim.tables.values import read_text, spell, to_arrow, to_python
+from querysim.tables.weights import Scale, weigh
 
 
 class Split(ABC):
@@ -46,6 +47,7 @@ class FileSplit(Split):
     # The columns to pass through, and new names for those that had none.
     original: pa.Schema | None
     renamed: Mapping[str, str]
+    scale: Scale = "grade"
 
     @property
     def path(self) -> str:
@@ -85,6 +87,8 @@ class FileSplit(Split):
                 column, faults = read_text(selected[role.name], role)
             columns[role.name] = markup.clean(column) if role.holds == "prose" else column
             causes = {int(parents[row]): cause for row, cause in faults.items()} | causes
+        if "weight" in columns:
+            columns |= weigh(columns["weight"], self.scale)
         roles = pa.table(columns)
         if _ends_in_totals(roles):
             causes[int(parents[-1])] = "this is a row of totals, not a query"

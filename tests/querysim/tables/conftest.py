@@ -25,6 +25,7 @@ def rows(tmp_path):
         columns = {role.name: given.pop(role.name) for role in kind.roles if role.name in given}
         options = ReadOptions(columns, bad_rows=str(tmp_path / "bad.jsonl"), **given)
         roles = tables.read_all(str(path), kind, options).roles
+        roles = roles.select([name for name in roles.column_names if name != "counted"])
         return list(zip(*roles.to_pydict().values(), strict=True))
 
     return rows

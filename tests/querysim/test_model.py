@@ -1,0 +1,40 @@
+"""A model in other people's tools: pickles and data frames."""
+
+import pickle
+
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+import querysim
+from querysim import pipelines
+from querysim.errors import InputError, ModelError
+from tests.dumps import make_rows, write_dump
+
+
+def test_a_pickle_is_small_and_scores_the_same(model_path):
+    model = querysim.load(model_path)
+    assert len(data := pickle.dumps(model)) < 1000
+    assert pickle.loads(data).similarity("cat", "dog") == model.similarity("cat", "dog")
+
+
+def test_a_pickle_never_opens_another_space(tmp_path, dump):
+    pipelines.build(dump, tmp_path / "model")
+    data = pickle.dumps(querysim.load(tmp_path / "model"))
+    pipelines.update(tmp_path / "model", write_dump(tmp_path / "more.parquet", make_rows(50)))
+    with pytest.raises(ModelError, match="has changed since"):
+        pickle.loads(data)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_frame_is_taken_like_a_file(tmp_path, model_path, frame):
+    log = {"Clicks": [5, 2, 1], "Top queries": ["cat", "cats", "engine"]}
+    pd.DataFrame(log).to_csv(tmp_path / "log.csv", index=False)
+    model = querysim.load(model_path)
+    summary = querysim.cluster(model, frame(log)).summary
+    assert summary == querysim.cluster(model, tmp_path / "log.csv").summary
+    assert summary["clicks"].to_pylist() == [7, 1]
+    assert querysim.embed(model, frame(log), tmp_path / "vectors.parquet").rows == 3
+    with pytest.raises(InputError, match=r"the data frame has no query column \(found: a, b\)"):
+        querysim.cluster(model, frame({"a": ["x"], "b": ["y"]}))
