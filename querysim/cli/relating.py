@@ -1,6 +1,8 @@
 """The command that finds related words and queries."""
 
+import contextlib
 import dataclasses
+import os
 from collections.abc import Sequence
 
 import click
@@ -13,7 +15,7 @@ from querysim.cli.jobs import BeamCommand
 from querysim.cli.opening import open_model, tell
 from querysim.cli.table_flags import read_options, write_options
 from querysim.results.log import TEXTS, Log, read_log
-from querysim.results.related import Neighbours
+from querysim.results.related import MIN_SIMILARITY, Neighbours
 from querysim.store.manifest import digest
 
 
@@ -26,8 +28,13 @@ from querysim.store.manifest import digest
 @click.option("-k", type=click.IntRange(1), default=10, show_default=True, help="Results a query.")
 @click.option("--index", metavar="FILE", help="Where a large log's index goes.  [default: cache]")
 @click.option("--exact", is_flag=True, help="Search a large log without an index.")
+@click.option(
+    "--min-similarity",
+    type=float,
+    help=f"Offer nothing that scores less.  [default: {MIN_SIMILARITY} with --among]",
+)
 @write_options
-@read_options(TEXTS)
+@read_options(tables.QUERIES)
 def related(
     model: str,
     query: str | None,
@@ -37,6 +44,7 @@ def related(
     k: int,
     index: str | None,
     exact: bool,
+    min_similarity: float | None,
     output: str | None,
     escape: bool,
     options: tables.ReadOptions,
@@ -58,13 +66,13 @@ def related(
         raise click.UsageError("--index and --among-column need --among.")
     scorer, log = open_model(model, beam_flags, output, index), None
     if among is not None:
-        columns = {"query": among_column} if among_column else options.columns
-        log = read_log(among, TEXTS, dataclasses.replace(options, columns=columns))
-        name = digest([files.absolute(model), files.absolute(among)])
-        index = index or files.join(platformdirs.user_cache_dir("querysim"), f"{name}.index")
-    neighbours = Neighbours(scorer, log, index, exact)
+        columns = {**options.columns, "query": among_column} if among_column else options.columns
+        log = read_log(among, tables.QUERIES, dataclasses.replace(options, columns=columns))
+        index = index or _cached_index(model, among)
+    neighbours = Neighbours(scorer, log, index, exact, min_similarity)
     if neighbours.built:
-        tell(f"Indexed {len(neighbours.candidates):,} queries in {index}.")
+        where = index or "memory, as the cache folder cannot be written. --index FILE would keep it"
+        tell(f"Indexed {len(neighbours.candidates):,} queries in {where}.")
     asked = (
         map(Log.of, tables.read(queries, TEXTS, options)) if queries else [read_log([query or ""])]
     )
@@ -75,7 +83,17 @@ def related(
             unmatched += found["rank"].null_count
             writer.write(_rounded(found))
     if unmatched:
-        tell(f"Queries with nothing related (no vector, or nothing else to find): {unmatched:,}.")
+        tell(f"Queries with nothing related (no vector, or nothing near enough): {unmatched:,}.")
+
+
+def _cached_index(model: str, log: str) -> str | None:
+    """Where the user's cache keeps the index of this model and log, if it can be written."""
+    with contextlib.suppress(OSError):
+        folder = platformdirs.user_cache_dir("querysim", ensure_exists=True)
+        if os.access(folder, os.W_OK):
+            name = digest([files.absolute(model), files.absolute(log)])
+            return files.join(folder, f"{name}.index")
+    return None
 
 
 def _rounded(found: pa.Table) -> pa.Table:

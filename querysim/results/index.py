@@ -36,9 +36,9 @@ class Index:
     def build(count: int, vectors_at: Callable[[Ints], Floats]) -> "Index":
         """Index `count` vectors, which are asked for a batch at a time and never all held."""
         lists = round(3 * math.sqrt(count))
-        chosen = np.random.default_rng(0).choice(count, min(count, 24 * lists), replace=False)
-        sample = vectors_at(chosen)
-        filing = _Filing(sample, lists)
+        sample = _varied_sample(count, vectors_at, 24 * lists)
+        # Training needs a vector for each list.
+        filing = _Filing(np.resize(sample, (max(len(sample), lists), sample.shape[1])), lists)
         batches = np.array_split(np.arange(count), count // _BATCH + 1)
         trials = sample[sample.any(axis=1)][:_TRIALS]
         # One pass both files the vectors and finds the trials' true neighbours.
@@ -132,6 +132,24 @@ class _Filing:
         coded = faiss.IndexPreTransform(self._rotation, faiss.IndexIVFPQFastScan(self._lists))
         coded.ntotal = self._copies.ntotal  # Vectors, where the lists count entries.
         return faiss.IndexRefine(coded, self._copies)
+
+
+def _varied_sample(count: int, vectors_at: Callable[[Ints], Floats], size: int) -> Floats:
+    """Up to `size` random vectors, no two of which lie on the same sides of 32 random planes.
+
+    A crowd of copies would otherwise be all that the index is trained and tried on.
+    """
+    chance = np.random.default_rng(0)
+    order = chance.permutation(count)
+    sample = vectors_at(order[:0])
+    planes = chance.standard_normal((sample.shape[1], 32), np.float32)
+    for first in range(0, count, size):
+        sample = np.vstack((sample, vectors_at(order[first : first + size])))
+        sides = np.packbits(sample @ planes > 0, axis=1).view(np.uint32)
+        sample = sample[np.sort(np.unique(sides, return_index=True)[1])[:size]]
+        if len(sample) == size:
+            break
+    return sample
 
 
 def _header(key: bytes, body: Any) -> bytes:

@@ -4,29 +4,37 @@ import os
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from querysim import tables
 from querysim.errors import SettingsError
 from querysim.results.encoder import Encoder, obstacle
-from querysim.results.log import Log, Source, distinct, fold, read_log
+from querysim.results.log import Log, Source, read_log
 from querysim.results.shortlists import Exact, Indexed, Scan, Shortlist
+from querysim.results.variants import Likeness, collapse
 from querysim.score.vector_model import VectorModel
-from querysim.sketches.arrays import Array, Ints
+from querysim.sketches.arrays import Array, Ints, Mask
+from querysim.sketches.threads import slices
+from querysim.text.queries import read_queries
 from querysim.text.tokens import Lexicon
-from querysim.text.words import split_words
 
 # Below this many queries, exact search takes a few milliseconds and an index saves nothing.
 INDEXED_FROM = 50_000
+# Queries that score less than this seldom have anything to do with each other.
+MIN_SIMILARITY = 0.3
+# The most clicked query of a log ranks as if it were this much more similar than an unclicked one.
+_NEAR_TIE = 0.03
+# A shortlist has this many more candidates than are wanted, for rescoring and clicks to reorder.
+_SPARE = 10
 _PAIRS_AT_ONCE = 1 << 16
-_FORMS = 6  # The shortlist has room for this many forms of each word, which are then left out.
 
 
 class Neighbours:
     """The model's published words, or the queries `among`, ready to be searched many times.
 
     A large log gets an approximate index unless `exact`. Given a path as `index`, it is saved
-    there, and reused for as long as model and log stay the same.
+    there, and reused for as long as model and log stay the same. Nothing that scores less than
+    `min_similarity` is offered. Left out, that is 0.3 among queries, if the model has dense
+    cosine vectors, and otherwise there is no such limit.
     """
 
     def __init__(
@@ -35,13 +43,19 @@ class Neighbours:
         among: Source | None = None,
         index: str | os.PathLike[str] | None = None,
         exact: bool = False,
+        min_similarity: float | None = None,
     ) -> None:
         self._model, self._words = model, among is None
         self._lexicon = Lexicon(model.config.text)
         if among is None:
             self.candidates = model.words()["word"].combine_chunks()
+            clicks = np.zeros(len(self.candidates))
         else:
-            self.candidates = distinct(read_log(among).queries)[0]
+            log = read_log(among, tables.QUERIES)
+            self.candidates, self._likeness, clicks = collapse(log, self._lexicon)
+        self._bonus = _NEAR_TIE * np.log1p(clicks) / np.log1p(clicks.max(initial=1))
+        usual = MIN_SIMILARITY if model.config.is_linear and not self._words else -np.inf
+        self._floor = usual if min_similarity is None else min_similarity
         self._shortlist = self._prepare(os.fspath(index or ""), exact)
         self.built = isinstance(self._shortlist, Indexed) and self._shortlist.built
 
@@ -53,12 +67,13 @@ class Neighbours:
     def table(self, queries: Source, k: int = 10) -> pa.Table:
         """The input's columns, rank, related and similarity. With no match, those three are empty.
 
-        The query itself is left out. So are its own words, and all but the nearest form of a word.
+        Among queries, the query's own variants are left out. Among words, its own words are, and
+        so are all but the nearest form of a word.
         """
         if k < 1:
             raise SettingsError(f"k must be at least 1, not {k}.")
         k = min(k, max(len(self.candidates), 1))
-        step = max(1, _PAIRS_AT_ONCE // (k + 10))
+        step = max(1, _PAIRS_AT_ONCE // (k + _SPARE))
         return pa.concat_tables(self._table(part, k) for part in read_log(queries).parts(step))
 
     def _prepare(self, index: str, exact: bool) -> Shortlist:
@@ -73,12 +88,12 @@ class Neighbours:
         return Indexed(encoder, self.candidates, index)
 
     def _table(self, log: Log, k: int) -> pa.Table:
-        asked, rows = (self._near_words if self._words else self._near_queries)(log.queries, k)
+        asked, rows = self._near(log.queries, k + _SPARE)
         found = self.candidates.take(rows)
         # The model has the last word, so a similarity here is the one that `score` gives.
         scores = self._scores(log.queries.take(asked), found)
-        kept = np.lexsort((rows, -scores, asked))
-        kept = kept[~np.isnan(scores[kept])]
+        kept = np.lexsort((rows, -scores - self._bonus[rows], asked))
+        kept = kept[scores[kept] >= self._floor]
         kept = kept[_ranks(asked[kept]) <= k]
         asked = asked[kept]
         results = {"rank": _ranks(asked), "related": found.take(kept), "similarity": scores[kept]}
@@ -87,33 +102,48 @@ class Neighbours:
         at = pa.array(order, mask=order >= len(kept))
         return tables.with_columns(log.columns.take(owners[order]), pa.table(results).take(at))
 
-    def _near(self, texts: pa.Array, room: int) -> tuple[Ints, Ints]:
-        """Pairs of a query's number and a candidate's row: by query, and then best first."""
-        room = min(room, len(self.candidates))
-        rows = self._shortlist(texts, room) if room and len(texts) else np.empty((0, 0), np.int64)
-        return np.nonzero(rows >= 0)[0], rows[rows >= 0]
+    def _near(self, texts: pa.Array, wanted: int) -> tuple[Ints, Ints]:
+        """Pairs of a query's number and a candidate's row, `wanted` for each query.
 
-    def _near_queries(self, texts: pa.Array, k: int) -> tuple[Ints, Ints]:
-        asked, rows = self._near(texts, k + 1)
-        other = np.asarray(pc.not_equal(fold(texts).take(asked), fold(self.candidates.take(rows))))
-        return asked[other], rows[other]
+        A query whose shortlist has too few that may be offered asks again, for a longer one.
+        """
+        found = [np.zeros((2, 0), np.int64)]
+        waiting = np.arange(len(texts) if len(self.candidates) else 0)
+        room = 3 * wanted if self._words else wanted + 1
+        while len(waiting):
+            room, again = min(room, len(self.candidates)), []
+            for part in slices(len(waiting), _PAIRS_AT_ONCE // room + 1):
+                numbers = waiting[part]
+                own = texts.take(numbers)
+                shortlists = self._shortlist(own, room)
+                asked, rows = np.nonzero(shortlists >= 0)[0], shortlists[shortlists >= 0]
+                fresh = (self._new_words if self._words else self._new_queries)(own, asked, rows)
+                asked, rows = asked[fresh], rows[fresh]
+                short = np.bincount(asked, minlength=len(own)) < wanted
+                short &= (shortlists[:, -1] >= 0) & (room < len(self.candidates))
+                kept = ~short[asked] & (_ranks(asked) <= wanted)
+                found.append(np.stack((numbers[asked[kept]], rows[kept])))
+                again.append(numbers[short])
+            waiting, room = np.concatenate(again), 4 * room
+        asked, rows = np.hstack(found)
+        return asked, rows
 
-    def _near_words(self, texts: pa.Array, k: int) -> tuple[Ints, Ints]:
-        """The first word of each stem that its query lacks, and some spare for the rescoring."""
-        own = [split_words(text) for text in texts.to_pylist()]
-        lengths = np.array([len(words) for words in own], np.int64)
-        asked, rows = self._near(texts, _FORMS * (k + int(lengths.max(initial=0))))
+    def _new_queries(self, texts: pa.Array, asked: Ints, rows: Ints) -> Mask:
+        """Which pairs have a candidate that is no variant of the query."""
+        return ~Likeness.of(texts, self._lexicon).take(asked).matches(self._likeness.take(rows))
+
+    def _new_words(self, texts: pa.Array, asked: Ints, rows: Ints) -> Mask:
+        """Which pairs have the first candidate of a stem that the query lacks."""
+        own = read_queries(texts, self._lexicon, as_written=True)
         met, which = np.unique(rows, return_inverse=True)
-        words = [word for words in own for word in words] + self.candidates.take(met).to_pylist()
-        stems = np.unique(self._lexicon.keys(words).contexts, return_inverse=True)[1]
+        theirs = self._lexicon.keys(self.candidates.take(met).to_pylist()).contexts[which]
         # The queries' own words go first, so that they are the first of their stems.
-        count = int(lengths.sum())
-        owners = np.concatenate((np.arange(len(own)).repeat(lengths), asked))
-        stems = np.concatenate((stems[:count], stems[count:][which]))
-        firsts = np.sort(np.unique(owners * len(words) + stems, return_index=True)[1])
-        fresh = firsts[firsts >= count] - count
-        fresh = fresh[_ranks(asked[fresh]) <= k + 10]
-        return asked[fresh], rows[fresh]
+        stems = np.append(own.keys.contexts[own.sequence.items], theirs)
+        owners = np.append(own.sequence.owners(), asked)
+        pairs = owners * len(stems) + np.unique(stems, return_inverse=True)[1]
+        first = np.zeros(len(pairs), np.bool_)
+        first[np.unique(pairs, return_index=True)[1]] = True
+        return first[len(own.sequence.items) :]
 
     def _scores(self, lefts: pa.Array, rights: pa.Array) -> Array:
         """NaN where there is none."""

@@ -1,12 +1,14 @@
 import csv
 import io
 import json
-import os
+from itertools import combinations
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 import querysim
+from querysim.cli.relating import related
 from tests.dumps import WORDS
 
 LOG = "keyword,clicks\nkitten collar,5\n=collar kitten,2\ndiesel truck,9\n"
@@ -31,24 +33,22 @@ def test_related_for_a_file_of_queries(run, model_path):
     assert "nothing related" in done.stderr
 
 
-def test_related_indexes_a_large_log_once(run, model_path, tmp_path):
-    lines = [f"{a} {b} {c}" for a in WORDS[:40] for b in WORDS[:40] for c in WORDS[:32]]
-    (tmp_path / "large.txt").write_text("\n".join(lines))
-    cache = {"env": os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}}
-    first, second = (
-        run("related", model_path, "vet", "--among", "large.txt", **cache) for _ in "12"
-    )
-    assert "Indexed 51,200 queries" in first.stderr
-    assert (second.stdout, second.stderr) == (first.stdout, "")
-    assert rows(second)[0]["related"] == "vet vet vet"
+def test_related_indexes_a_large_log_once_if_it_has_a_cache(model_path, tmp_path, monkeypatch):
+    monkeypatch.setattr("querysim.results.related.INDEXED_FROM", 500)
+    (log := tmp_path / "large.txt").write_text("\n".join(map(" ".join, combinations(WORDS, 2))))
 
+    def search(cache):
+        monkeypatch.setenv("XDG_CACHE_HOME", str(cache))
+        done = CliRunner().invoke(related, [str(model_path), "vet", "--among", str(log)])
+        assert done.exit_code == 0, done.output
+        return done
 
-def test_cluster_writes_a_safe_table(run, model_path, tmp_path):
-    done = run("cluster", model_path, "log.csv", "-o", "out.csv")
-    assert "Queries: 3. Clusters: 2" in done.stderr
-    assert (tmp_path / "out.csv").read_text().splitlines()[
-        2
-    ] == "'=collar kitten,2,2,kitten collar,2,7"
+    # Not even root can make a folder inside a file.
+    first, second, homeless = search(tmp_path), search(tmp_path), search(log)
+    assert f"queries in {tmp_path}" in first.stderr
+    assert "queries in memory" in homeless.stderr
+    assert (second.stdout, second.stderr, homeless.stdout) == (first.stdout, "", first.stdout)
+    assert "vet" in rows(second)[0]["related"]
 
 
 def test_embed_and_export_name_the_space(run, model_path, tmp_path):

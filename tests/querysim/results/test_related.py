@@ -7,7 +7,7 @@ import pytest
 import querysim
 from querysim import pipelines
 from querysim.errors import InputError, SettingsError
-from querysim.results import index, nearest, related
+from querysim.results import index, nearest, related, shortlists
 from querysim.sketches.reduction import unit
 from tests.dumps import TOPICS, WORDS, make_rows, write_dump
 
@@ -38,7 +38,57 @@ def test_the_nearest_queries_are_those_that_score_best(name, request):
 
 def test_the_query_itself_and_repeats_are_left_out(model):
     found = model.related("dog collar", among=["Dog Collar ", "puppy leash", "PUPPY LEASH", "soup"])
-    assert [text for text, _ in found] == ["puppy leash", "soup"]
+    assert [text for text, _ in found] == ["puppy leash"]
+
+
+def test_variants_collapse_into_the_most_searched(model, tmp_path):
+    (log := tmp_path / "log.csv").write_text(
+        "query,clicks,impressions\npuppy leash,9,10\nLeash puppy!,0,30\npuppyleash,0,5\n"
+        "puppies leash,0,20\npuppies leash,0,20\ncollar dogs,0,99\ndog-collar,0,99\n"
+        "cat to dog,0,1\ndog to cat,0,1\n1 1/2 leash,0,1\n11/2 leash,0,1\n"
+    )
+    found = querysim.Neighbours(model, log, min_similarity=-1).related("dog collar")
+    kept = {"puppies leash", "cat to dog", "dog to cat", "1 1/2 leash", "11/2 leash"}
+    assert {text for text, _ in found} == kept
+
+
+def test_clicks_break_near_ties_and_no_others(model, tmp_path):
+    texts = ["puppy leash", "puppy collar", "puppy leash oven"]
+    ranked = querysim.Neighbours(model, texts).related("kitten")
+    (best, high), (second, close), (far, low) = ranked
+    assert high - close < 0.02 < 0.05 < close - low
+    (log := tmp_path / "log.csv").write_text(f"query,clicks\n{best},0\n{second},900\n{far},999\n")
+    assert model.related("kitten", among=log) == [ranked[1], ranked[0], ranked[2]]
+
+
+def test_nothing_unrelated_is_offered_unless_asked_for(model):
+    assert model.related("dog", among=["soup", "truck"]) == []
+    assert len(querysim.Neighbours(model, ["soup", "truck"], min_similarity=-1).related("dog")) == 2
+
+
+@pytest.mark.usefixtures("indexed")
+def test_a_crowd_of_variants_hides_nothing(model):
+    marks = ("".join(it) for it in itertools.product("!?,;:()", repeat=5))
+    crowded = querysim.Neighbours(model, [*(f"puppy leash {it}" for it in marks), *LOG])
+    for query in "puppy leash", "kitten leash", "oven":
+        best = [score for _, score in model.related(query, 5, ["puppy leash", *LOG])]
+        assert [score for _, score in crowded.related(query, 5)] == pytest.approx(best, abs=0.01)
+
+
+def test_a_long_row_makes_no_other_rows_search_longer(model, monkeypatch):
+    sizes, search = [], shortlists.Exact.__call__
+
+    def counted(self, texts, k):
+        sizes.append(len(texts) * k)
+        return search(self, texts, k)
+
+    monkeypatch.setattr(shortlists.Exact, "__call__", counted)
+    monkeypatch.setattr(related, "_SPARE", 1)
+    long = " ".join(WORDS[:-5] * 50)
+    table = querysim.Neighbours(model).table([long, *["oven"] * 100], k=1)
+    assert table["rank"].to_pylist() == [1] * 101
+    assert table["related"][0].as_py() not in long.split()
+    assert sum(sizes) < 1000
 
 
 def test_a_query_with_no_match_keeps_its_row(thesis):
@@ -89,6 +139,17 @@ def test_the_index_finds_what_exact_search_does(tmp_path):
     assert (nearest.exact(asked, np.array_split(log, 3), 10)[1] == truth).mean() > 0.99
     found = index.Index.load(path, b"key").search(asked, 10)
     assert (found[:, :, None] == truth[:, None, :]).any(axis=2).mean() >= 0.95
+
+
+def test_the_index_sees_past_a_crowd_of_equal_vectors():
+    rng = np.random.default_rng(0)
+    words = rng.standard_normal((300, 49), np.float32)
+    vectors = unit(words[rng.integers(300, size=(1600, 3))].sum(axis=1))
+    log, asked = vectors[np.append(np.zeros(20_000, int), np.arange(1500))], vectors[1500:]
+    found = index.Index.build(len(log), log.__getitem__).search(asked, 10)
+    scores = asked @ log.T
+    tenth = np.sort(scores)[:, -10:-9]
+    assert ((np.take_along_axis(scores, found, 1) >= tenth - 1e-6) & (found >= 0)).mean() >= 0.95
 
 
 @pytest.mark.usefixtures("indexed")
