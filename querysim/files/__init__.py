@@ -1,56 +1,28 @@
-"""Paths on the local disk or, when they have a scheme, on one of Beam's file systems.
+"""Paths on the local disk or, when they have a scheme, on a remote store.
 
-Names are literal everywhere but in `expand`, and every store fails with `OSError`. Beam is imported
-only for remote paths.
+Names are literal everywhere but in `expand`. Every store fails with an `OSError` that names the
+path, in mid-stream too. Beam is imported only for remote paths.
 """
 
 import glob
 import os
-import shlex
 import shutil
-from collections.abc import Sequence
+import stat
 from contextlib import AbstractContextManager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
+from querysim.files.flags import beam_flags as beam_flags
+from querysim.files.flags import configure as configure
+from querysim.files.flags import store_options as store_options
+from querysim.files.paths import File as File
+from querysim.files.paths import absolute as absolute
+from querysim.files.paths import is_remote as is_remote
+from querysim.files.paths import join as join
+from querysim.files.paths import partial
+
 if TYPE_CHECKING:
     from querysim.files.stores import Store
-
-
-@dataclass(frozen=True)
-class File:
-    path: str
-    size: int
-    modified: float
-
-
-def beam_flags(given: Sequence[str] = ()) -> list[str]:
-    """The flags in QUERYSIM_BEAM_FLAGS, then those given, which win."""
-    return [*shlex.split(os.environ.get("QUERYSIM_BEAM_FLAGS", "")), *given]
-
-
-def configure(flags: Sequence[str]) -> None:
-    """Reach remote paths from this process with these Beam flags. No flags change nothing."""
-    if flags:
-        from apache_beam.io.filesystems import FileSystems
-        from apache_beam.options.pipeline_options import PipelineOptions
-
-        FileSystems.set_options(PipelineOptions(beam_flags(flags)))
-
-
-def is_remote(path: str) -> bool:
-    return "://" in path
-
-
-def absolute(path: str | os.PathLike[str]) -> str:
-    """The form of a path that means the same in every working folder."""
-    name = os.fspath(path)
-    return name.rstrip("/") if is_remote(name) else os.path.abspath(name)  # noqa: PTH100
-
-
-def join(folder: str, *names: str) -> str:
-    return "/".join((folder.rstrip("/"), *names))
 
 
 def exists(path: str) -> bool:
@@ -74,8 +46,8 @@ def walk(path: str) -> list[File]:
         for name in names:
             # Another writer's partial file may be gone by now. A broken link is still an error.
             with suppress(*([] if Path(name).is_symlink() else [FileNotFoundError])):
-                stat = Path(name).stat()
-                found.append(File(name, stat.st_size, stat.st_mtime))
+                status = Path(name).stat()
+                found.append(File(name, status.st_size, status.st_mtime))
     return sorted(found, key=lambda file: file.path)
 
 
@@ -90,14 +62,16 @@ def expand(pattern: str) -> list[str]:
 
 
 def open_read(path: str) -> BinaryIO:
-    """A seekable stream of the stored bytes, never decompressed."""
+    """A seekable stream of the bytes stored at `path`, never decompressed."""
     if is_remote(path):
-        with _store(path) as store:
-            return store.open(path)
+        from querysim.files.remote import stream
+
+        return stream(path)
     return Path(path).open("rb")
 
 
 def read(path: str) -> bytes:
+    """All the bytes at `path`, of one version even if a writer replaces it meanwhile."""
     if is_remote(path):
         with _store(path) as store:
             return store.read(path)
@@ -105,19 +79,40 @@ def read(path: str) -> bytes:
 
 
 def write(path: str, data: bytes | memoryview) -> None:
-    """Store `data` whole or not at all, so that a retried or duplicated writer does no harm."""
+    """Store `data` at `path` whole or not at all, so that a repeated writer does no harm.
+
+    A local file that is replaced keeps its permissions, and a link goes on pointing at it.
+    """
     if is_remote(path):
         with _store(path) as store:
             store.write(path, data)
         return
-    target = Path(path)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{target.name}.{os.urandom(4).hex()}")
     try:
-        partial.write_bytes(data)
-        partial.replace(target)
+        old = Path(path).stat() if Path(path).exists() else None
+        if old and not stat.S_ISREG(old.st_mode):
+            Path(path).write_bytes(data)  # A pipe or a device, such as /dev/null, must stay one.
+        else:
+            _replace(Path(os.path.realpath(path)), data, old)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, path) from None
+
+
+def _replace(target: Path, data: bytes | memoryview, old: os.stat_result | None) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    new = Path(partial(target.as_posix()))
+    try:
+        # The new text of a private file is private from the start.
+        new.touch(0o600 if old else 0o666)
+        new.write_bytes(data)
+        if old:
+            # Only root may give a file away, and Windows has no owners of this kind.
+            with suppress(OSError, AttributeError):
+                os.chown(new, -1, old.st_gid)
+                os.chown(new, old.st_uid, -1)
+            new.chmod(stat.S_IMODE(old.st_mode))
+        new.replace(target)
     finally:
-        partial.unlink(missing_ok=True)
+        new.unlink(missing_ok=True)
 
 
 def move(source: str, target: str) -> None:
@@ -130,7 +125,7 @@ def move(source: str, target: str) -> None:
 
 
 def delete(path: str) -> None:
-    """Remove a file or a whole folder, if it is there."""
+    """Remove the file or the whole folder at `path`, if it is there."""
     if is_remote(path):
         with _store(path) as store:
             store.delete(path)
@@ -138,6 +133,21 @@ def delete(path: str) -> None:
         shutil.rmtree(path)
     else:
         Path(path).unlink(missing_ok=True)
+
+
+def erase_versions(folder: str) -> str | None:
+    """Delete the copies that a versioned bucket keeps of deleted and replaced files in `folder`.
+
+    Current files stay. Gives a sentence for the user if some copies may remain, and else None.
+    """
+    if not is_remote(folder):
+        return None
+    try:
+        with _store(folder) as store:
+            reason = store.erase_versions(folder.rstrip("/"))
+    except OSError as error:
+        reason = f"the store did not let their old versions be found or deleted ({error.strerror})"
+    return reason and f"{folder}: deleted files may stay recoverable, because {reason}."
 
 
 def _store(path: str) -> AbstractContextManager["Store"]:

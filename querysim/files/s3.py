@@ -1,8 +1,7 @@
 """Amazon S3, and servers that speak its protocol."""
 
-import copy
 from collections.abc import Iterator
-from typing import Any, BinaryIO, cast
+from typing import Any, cast
 
 from apache_beam.options.pipeline_options import PipelineOptions
 
@@ -20,8 +19,7 @@ class S3(Buckets):
         from botocore.exceptions import BotoCoreError, ClientError
 
         self.failures = (BotoCoreError, ClientError)
-        self._beam = Client(options)
-        self._boto = self._beam.client
+        self._boto = Client(options).client
 
     def status(self, failure: Any) -> int:
         response = getattr(failure, "response", None) or {}
@@ -33,15 +31,9 @@ class S3(Buckets):
             for entry in page.get("Contents", ()):
                 yield entry["Key"], entry["Size"], entry["LastModified"].timestamp()
 
-    def open(self, path: str) -> BinaryIO:
-        from apache_beam.io.aws.s3io import S3IO
-
-        self._boto.head_object(**self._address(path))
-        # Beam's client keeps the position of one download, so each stream needs its own.
-        return cast(BinaryIO, S3IO(client=copy.copy(self._beam)).open(path, "rb"))
-
-    def read(self, path: str) -> bytes:
-        return cast(bytes, self._boto.get_object(**self._address(path))["Body"].read())
+    def read(self, path: str, part: range | None = None) -> bytes:
+        only = {"Range": f"bytes={part[0]}-{part[-1]}"} if part else {}
+        return cast(bytes, self._boto.get_object(**self._address(path), **only)["Body"].read())
 
     def write(self, path: str, data: bytes | memoryview) -> None:
         self._boto.upload_fileobj(as_stream(data), **self._address(path))
@@ -53,6 +45,16 @@ class S3(Buckets):
     def delete(self, path: str) -> None:
         for file in list(self.walk(path)):
             self._boto.delete_object(**self._address(file.path))
+
+    def erase_versions(self, folder: str) -> None:
+        bucket, key = bucket_and_key(folder)
+        listing = self._boto.get_paginator("list_object_versions")
+        pages = list(listing.paginate(Bucket=bucket, Prefix=key and f"{key}/"))
+        versions = [it for page in pages for it in page.get("Versions", ()) if not it["IsLatest"]]
+        markers = [it for page in pages for it in page.get("DeleteMarkers", ())]
+        # Markers go last: deleting one would bring back a version that is still beneath it.
+        for old in versions + markers:
+            self._boto.delete_object(Bucket=bucket, Key=old["Key"], VersionId=old["VersionId"])
 
     @staticmethod
     def _address(path: str) -> dict[str, str]:

@@ -5,23 +5,25 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from types import SimpleNamespace
-from typing import Any, BinaryIO, ClassVar
+from typing import Any, ClassVar
 
 from apache_beam.io.filesystem import FileSystem
 from apache_beam.io.filesystemio import DownloaderStream
 from apache_beam.options.pipeline_options import PipelineOptions
 
-from querysim.files import File, join
+from querysim.files.paths import File, join
 
 
 class Store(ABC):
     """Names are literal, listings are whole, and a reader sees all of a write or none of it."""
 
+    # The extra that installs the store's library, and the errors which that library raises.
     extra: ClassVar[str]
     failures: tuple[type[Exception], ...]
 
     @abstractmethod
-    def __init__(self, options: PipelineOptions) -> None: ...
+    def __init__(self, options: PipelineOptions) -> None:
+        """Connect with the addresses and credentials in Beam's `options`."""
 
     @abstractmethod
     def status(self, failure: Any) -> int:
@@ -32,24 +34,27 @@ class Store(ABC):
         """The file at `path` and the files below it, lazily."""
 
     @abstractmethod
-    def open(self, path: str) -> BinaryIO: ...
+    def read(self, path: str, part: range | None = None) -> bytes:
+        """The file at `path`, or its bytes at the offsets in `part`, in one request."""
 
     @abstractmethod
-    def read(self, path: str) -> bytes:
-        """In one request: Beam's streams ask for the size first, and an overwrite may follow."""
-
-    @abstractmethod
-    def write(self, path: str, data: bytes | memoryview) -> None: ...
+    def write(self, path: str, data: bytes | memoryview) -> None:
+        """Make `data` the file at `path`, whether or not there is one."""
 
     @abstractmethod
     def move(self, source: str, target: str) -> None:
         """`target` changes in one request, which fails if `source` has gone when it arrives."""
 
     @abstractmethod
-    def delete(self, path: str) -> None: ...
+    def delete(self, path: str) -> None:
+        """Remove the file at `path` and the files below it."""
+
+    @abstractmethod
+    def erase_versions(self, folder: str) -> str | None:
+        """Delete the old versions below `folder`. If copies stay, give the reason as a clause."""
 
     def match(self, pattern: str) -> set[str]:
-        """The files and folders that wildcards match. Beam's own match sees no folders."""
+        """The files and folders that `pattern` matches. Beam's own match sees no folders."""
         literal = re.split(r"[*?\[]", pattern)[0]
         if literal == pattern:
             return set()
@@ -69,7 +74,7 @@ class Buckets(Store):
 
     @abstractmethod
     def objects(self, bucket: str, prefix: str) -> Iterator[tuple[str, int, float]]:
-        """Key, size and time of each object, in key order."""
+        """Key, size and time of each object in `bucket` that starts with `prefix`, in key order."""
 
     def walk(self, path: str) -> Iterator[File]:
         bucket, key = bucket_and_key(path.rstrip("/"))
@@ -84,11 +89,12 @@ class Buckets(Store):
 
 
 def as_stream(data: bytes | memoryview) -> Any:
-    """Hands out a piece at a time, since `data` may be a mapped file larger than memory."""
+    """A stream that reads `data` in pieces, since it may be a mapped file larger than memory."""
     source = SimpleNamespace(size=len(data), get_range=lambda start, end: bytes(data[start:end]))
     return DownloaderStream(source)
 
 
 def bucket_and_key(path: str) -> tuple[str, str]:
+    """The two parts of a `path` such as s3://bucket/key."""
     bucket, _, key = path.partition("://")[2].partition("/")
     return bucket, key

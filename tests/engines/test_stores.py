@@ -1,6 +1,8 @@
 """Files, leases and whole models on a real S3 server, a real HDFS, and a stand-in for GCS."""
 
+import errno
 import os
+import socket
 import threading
 import time
 import uuid
@@ -15,7 +17,8 @@ from msgspec.structs import replace
 
 import querysim
 from querysim import files, pipelines
-from querysim.errors import BusyError
+from querysim.errors import BusyError, SettingsError
+from querysim.files import remote
 from querysim.store.draft import Draft
 from querysim.store.lease import lease
 from querysim.store.manifest import encode, read_manifest
@@ -28,6 +31,8 @@ FLAGS = servers.S3_FLAGS + servers.HDFS_FLAGS
 @pytest.fixture(scope="module")
 def hdfs(offline: None, tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
     with servers.hdfs(tmp_path_factory.mktemp("hdfs")):
+        files.configure(FLAGS)
+        files.write("hdfs:///data/first", b"")
         yield "hdfs://data"
 
 
@@ -79,6 +84,109 @@ def test_a_missing_file_fails_as_on_a_disk(folder: str) -> None:
         with pytest.raises(FileNotFoundError) as error:
             call(f"{folder}/absent")
         assert error.value.filename == f"{folder}/absent"
+
+
+def test_a_stream_outlasts_one_failure_and_reports_two_as_a_disk_would(folder, monkeypatch):
+    files.write(path := f"{folder}/file", b"whole")
+    with remote.store(path) as store:
+        read, kind = store.read, store.failures[-1]
+    failures = [kind.__new__(kind) for _ in range(3)]
+
+    def flaky(*arguments):
+        if failures:
+            raise failures.pop()
+        return read(*arguments)
+
+    monkeypatch.setattr(store, "read", flaky)
+    with files.open_read(path) as stream:
+        with pytest.raises(OSError) as error:
+            stream.read(5)
+        assert (error.value.errno, error.value.filename) == (errno.EIO, path)
+        assert stream.read(5) == b"whole"
+
+
+def test_old_versions_are_erased_in_one_folder_only(s3):
+    files.configure(FLAGS)
+    with remote.store(s3) as store:
+        boto = store._boto
+    boto.create_bucket(Bucket="versioned")
+    boto.put_bucket_versioning(Bucket="versioned", VersioningConfiguration={"Status": "Enabled"})
+    for name in ("model/kept", "model/gone", "model2/kept"):
+        for content in (b"old", b"new"):
+            files.write(f"s3://versioned/{name}", content)
+    files.delete("s3://versioned/model/gone")
+    assert files.erase_versions("s3://versioned/model") is None
+    left = boto.list_object_versions(Bucket="versioned")
+    assert sorted(it["Key"] for it in left["Versions"]) == ["model/kept", *["model2/kept"] * 2]
+    assert not left.get("DeleteMarkers") and files.read("s3://versioned/model/kept") == b"new"
+    files.configure([*FLAGS, "--s3_secret_access_key=wrong-secret"])
+    assert "may stay recoverable" in files.erase_versions("s3://versioned/model")
+
+
+def test_old_generations_are_erased_and_soft_delete_is_told_of(gs, monkeypatch):
+    with remote.store(gs) as store:
+        bucket = store._beam.client.bucket("generations")
+    bucket.versioning_enabled = True
+    bucket.create(project="some-project")
+    for name in ("model/kept", "model/gone", "model2/kept"):
+        for content in (b"old", b"new"):
+            files.write(f"gs://generations/{name}", content)
+    files.delete("gs://generations/model/gone")
+    assert files.erase_versions("gs://generations/model") is None
+    left = sorted(it.name for it in bucket.list_blobs(versions=True))
+    assert left == ["model/kept", *["model2/kept"] * 2]
+    assert files.read("gs://generations/model/kept") == b"new"
+    # The stand-in has no soft delete.
+    monkeypatch.setattr(type(bucket.soft_delete_policy), "retention_duration_seconds", 604800)
+    assert "7 days" in files.erase_versions("gs://generations/model")
+
+
+def test_snapshots_are_told_of(hdfs):
+    files.configure(FLAGS)
+    files.write("hdfs:///snapped/model/file", b"")
+    with remote.store(hdfs) as store:
+        store._client.allow_snapshot("/snapped")
+        assert files.erase_versions("hdfs:///snapped/model") is None
+        store._client.create_snapshot("/snapped")
+    assert "/snapped has snapshots" in files.erase_versions("hdfs:///snapped/model")
+
+
+def test_the_copy_that_publishes_on_gcs_is_retried(gs, monkeypatch):
+    import requests
+
+    files.write(f"{gs}/pending", b"new")
+    send, failures = requests.Session.send, [requests.ConnectionError()]
+
+    def flaky(session, request, **options):
+        if "/copyTo/" in request.url and failures:
+            raise failures.pop()
+        return send(session, request, **options)
+
+    monkeypatch.setattr(requests.Session, "send", flaky)
+    files.move(f"{gs}/pending", f"{gs}/published")
+    assert not failures and files.read(f"{gs}/published") == b"new"
+
+
+def test_an_hdfs_path_may_name_its_name_node(hdfs):
+    files.configure(FLAGS)
+    files.write(f"{hdfs}/named", b"found")
+    for node in ("", servers.HOST, f"{servers.HOST}:8020"):
+        assert files.expand(f"hdfs://{node}/data/nam*") == [path := f"hdfs://{node}/data/named"]
+        assert files.read(path) == b"found"
+    for node in ("other", "other:8020"):
+        with pytest.raises(SettingsError, match="neither the name node"):
+            files.write(f"hdfs://{node}/data/named", b"")
+    files.configure([*FLAGS, "--hdfs_full_urls"])
+    assert files.read("hdfs://other/data/named") == b"found"
+
+
+def test_a_silent_name_node_is_given_up_on(offline, monkeypatch):
+    monkeypatch.setattr("querysim.files.hdfs._TIMEOUT_SECONDS", 0.2)
+    with socket.create_server((servers.HOST, 0)) as silent:
+        files.configure([*FLAGS, f"--hdfs_port={silent.getsockname()[1]}"])
+        with pytest.raises(OSError, match="timed out") as error:
+            files.walk("hdfs:///data")
+    assert error.value.errno == errno.EIO
 
 
 def test_one_of_two_writers_gets_the_lease(folder: str) -> None:
