@@ -2,7 +2,6 @@
 
 import gc
 import os
-import signal
 import sys
 import warnings
 from importlib import import_module
@@ -10,6 +9,7 @@ from typing import NoReturn
 
 import click
 
+from querysim.cli.stopping import stoppable
 from querysim.errors import QuerysimError
 
 COMMANDS = {
@@ -59,15 +59,15 @@ def cli() -> None:
 
 
 def main() -> NoReturn:
+    """Run the command in `sys.argv`. An error becomes one line and an exit code."""
     if not os.environ.get("QUERYSIM_DEBUG"):
         warnings.simplefilter("ignore")
         os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # Importing Beam makes so many objects that searching them for garbage takes half a second.
     gc.set_threshold(50_000)
-    # A scheduler's stop request gets the same clean-up as Ctrl-C.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        code = cli.main(prog_name="querysim", standalone_mode=False)
+        with stoppable():
+            code = cli.main(prog_name="querysim", standalone_mode=False)
         sys.stdout.flush()
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()

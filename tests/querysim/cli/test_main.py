@@ -127,3 +127,46 @@ def test_a_scheduler_reads_json_and_exit_codes(run, model_path, tmp_path):
     assert "1 dump, and 1 forgotten" in run("info", "model").stdout
     assert "whole" in run("verify", "model").stdout
     assert "is not a model" in run("verify", "landing", code=4).stderr
+
+
+SWALLOWING = """
+import signal, time, click
+from querysim.cli import main
+
+class Finalised:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)
+
+def in_a_bare_except():
+    try:
+        signal.raise_signal(signal.SIGTERM)
+    except:
+        pass
+
+def as_another_error():
+    try:
+        signal.raise_signal(signal.SIGTERM)
+    except KeyboardInterrupt:
+        raise ImportError
+
+@click.command()
+def cli():
+    try:
+        {}()
+        time.sleep(30)
+        print("published")
+    finally:
+        time.sleep(0.3)
+        print("cleaned up")
+
+main.cli = cli
+main.main()
+"""
+
+
+@pytest.mark.parametrize("place", ["Finalised", "in_a_bare_except", "as_another_error"])
+def test_a_request_to_stop_cannot_be_swallowed(place):
+    command = [sys.executable, "-c", SWALLOWING.format(place)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.strip()) == (130, "error: interrupted.")
+    assert done.stdout == "cleaned up\n"
