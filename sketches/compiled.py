@@ -7,6 +7,7 @@ Kernels release the GIL, which is what lets the local runner's threads use every
 import functools
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, ParamSpec, TypeVar, cast
 
 P = ParamSpec("P")
@@ -31,8 +32,11 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
                 register_jitable(forceinline=True, error_model="numpy")(_helpers.pop())
         # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
         fast = {"contract", "reassoc"}
-        jit = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=fast)
-        return cast(Callable[P, R], jit(function))
+        compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fast)(function)
+        # If neither the package's folder nor the home can be written, each process compiles anew.
+        with suppress(RuntimeError):
+            compiled.enable_caching()
+        return cast(Callable[P, R], compiled)
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:

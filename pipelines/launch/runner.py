@@ -126,7 +126,7 @@ class Runner:
 
 def _new_pipeline(runner: FnApiRunner | None, options: PipelineOptions) -> beam.Pipeline:
     # Making a pipeline points this process's file systems at its options, in mid-command.
-    configured = FileSystems._pipeline_options
+    configured = files.store_options()
     try:
         return beam.Pipeline(runner, options)
     finally:
@@ -136,13 +136,15 @@ def _new_pipeline(runner: FnApiRunner | None, options: PipelineOptions) -> beam.
 def split_flags(
     arguments: Sequence[str], own: Container[str] = (), engine: bool = True
 ) -> tuple[list[str], list[str]]:
-    """Beam's flags with their values, and the other arguments."""
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    parser.add_value_provider_argument = parser.add_argument  # type: ignore[attr-defined]
-    for options in {cls.__name__: cls for cls in PipelineOptions.__subclasses__()}.values():
-        if "_add_argparse_args" in vars(options):
-            options._add_argparse_args(parser)
-    known = parser._option_string_actions
+    """Sort `arguments` into Beam's flags, as --name=value, and all the others.
+
+    A flag in `own` is never Beam's. With `engine`, any --two_words=value may be a job server's.
+    """
+    parsers: list[argparse.ArgumentParser] = []
+    PipelineOptions([]).get_all_options(add_extra_args_fn=parsers.append)
+    known = {
+        name: it for name, it in parsers[0]._option_string_actions.items() if it.dest != "help"
+    }
     ours, theirs, rest = [], [], iter(arguments)
     for argument in rest:
         action = known.get(argument.partition("=")[0])
