@@ -1,17 +1,14 @@
-import json
-
 import numpy as np
-import onnx
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from onnx import TensorProto, helper, numpy_helper
 
 import querysim
 from querysim import pipelines
 from querysim.errors import ModelError
+from tests.tiny_encoders import write_onnx
 
-# In this encoder a cat is a truck, and padding would show if it were not masked.
+# In this encoder a cat is a truck.
 TOKENS = {"[PAD]": [9, 9], "[UNK]": [1, 1], "cat": [1, 0], "truck": [1, 0], "dog": [0, 1]}
 LEFTS, RIGHTS = ["cat", "Cat", "cat dog", "?"], ["truck", "dog", "dog", "cat"]
 COSINES = [1, 0, 0.5**0.5]
@@ -19,24 +16,7 @@ COSINES = [1, 0, 0.5**0.5]
 
 @pytest.fixture(scope="module")
 def encoder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("encoder")
-    graph = helper.make_graph(
-        [helper.make_node("Gather", ["table", "input_ids"], ["states"])],
-        "lookup",
-        [helper.make_tensor_value_info("input_ids", TensorProto.INT64, ["texts", "tokens"])],
-        [helper.make_tensor_value_info("states", TensorProto.FLOAT, ["texts", "tokens", 2])],
-        [numpy_helper.from_array(np.array([*TOKENS.values()], np.float32), "table")],
-    )
-    versions = {"ir_version": 8, "opset_imports": [helper.make_opsetid("", 13)]}
-    onnx.save(helper.make_model(graph, **versions), folder / "model.onnx")
-    vocabulary = {token: at for at, token in enumerate(TOKENS)}
-    tokenizer = {
-        "version": "1.0",
-        "pre_tokenizer": {"type": "Whitespace"},
-        "model": {"type": "WordLevel", "vocab": vocabulary, "unk_token": "[UNK]"},
-    }
-    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
-    return folder
+    return write_onnx(tmp_path_factory.mktemp("encoder"), TOKENS)
 
 
 @pytest.mark.parametrize("share", [0.5, 0.2])
@@ -68,3 +48,11 @@ def test_a_folder_that_is_no_encoder_gets_a_plain_message(model_path, tmp_path):
         (tmp_path / name).write_text("nonsense")
     with pytest.raises(ModelError, match="cannot load the encoder"):
         querysim.load(model_path).blend(tmp_path)
+
+
+def test_a_blend_clusters_and_finds_neighbours(model_path, encoder):
+    blend, log = querysim.load(model_path).blend(encoder, 1), ["cat", "dog", "truck"]
+    found = querysim.Neighbours(blend, log).related("cat", 1)
+    assert found == [("truck", pytest.approx(1))]
+    cat, dog, truck = querysim.cluster(blend, log, threshold=0.9).numbers
+    assert cat == truck != dog
