@@ -1,20 +1,35 @@
-"""The command that measures a model against rated pairs."""
+"""The command that measures a model against rated pairs, or on finding rewrites."""
 
 import dataclasses
 import json
 from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any
 
 import click
 
 from querysim import files, tables
 from querysim.cli.compare import blend_option
-from querysim.cli.jobs import BeamCommand, json_option
+from querysim.cli.jobs import BeamCommand, json_option, progress_bar, set_option
 from querysim.cli.table_flags import read_options
-from querysim.evaluation import Result, Scorer, difference, evaluate, mean, read_rated
+from querysim.evaluation import (
+    Check,
+    Rated,
+    Result,
+    RewriteTask,
+    Scorer,
+    difference,
+    evaluate,
+    mean,
+    read_check,
+    read_judged,
+)
 from querysim.evaluation.agreement import CUTOFFS, RESAMPLES
 from querysim.evaluation.baselines import BASELINES
+from querysim.evaluation.held_out import METRIC
+from querysim.evaluation.judged import JUDGEMENTS
 from querysim.evaluation.metrics import CORRELATIONS
+from querysim.evaluation.rivals import USUAL_ENCODER, compare_on, pretrained
 from querysim.model import load
 from querysim.presets import resolve
 
@@ -22,8 +37,11 @@ Record = dict[str, Any]
 
 
 @click.command("evaluate", cls=BeamCommand)
-@click.argument("model")
-@click.argument("rated", nargs=-1, required=True)
+@click.argument("paths", nargs=-1, required=True, metavar="MODEL FILE... | DUMP... --held-out")
+@click.option("--held-out", is_flag=True, help="Build from the dumps, less the queries to test on.")
+@click.option("--config", metavar="PRESET|FILE", help="The settings to build with, for --held-out.")
+@set_option
+@click.option("--encoder", metavar="ENCODER", help="A pretrained encoder to compare rewrites with.")
 @click.option("--intervals", is_flag=True, help="Add 95% bootstrap confidence intervals.")
 @click.option("--against", metavar="MODEL", help="Test the difference from this model or baseline.")
 @click.option(
@@ -42,15 +60,18 @@ Record = dict[str, Any]
     "--relevant-from",
     type=float,
     metavar="RATING",
-    help="The lowest rating that is relevant.  [default: the middle of the range]",
+    help="The lowest rating or grade that is relevant.  [default: by the range of the ratings]",
 )
 @click.option("--input", "dumps", multiple=True, metavar="DUMP", help="For sahami-heilman.")
 @blend_option
 @json_option
-@read_options(tables.RATED, tables.DUMP)
+@read_options(tables.RATED, JUDGEMENTS, tables.DUMP)
 def evaluate_command(
-    model: str,
-    rated: Sequence[str],
+    paths: Sequence[str],
+    held_out: bool,
+    config: str | None,
+    settings: dict[str, str],
+    encoder: str | None,
     intervals: bool,
     against: str | None,
     resamples: int,
@@ -61,25 +82,27 @@ def evaluate_command(
     beam_flags: Sequence[str],
     **ranking: Any,
 ) -> None:
-    """Measure how well a model agrees with rated pairs (columns left, right, score).
+    """Measure a model on rated pairs (left, right, score), or on finding rewrites.
 
-    A file with a group column also gets mAP, precision and nDCG. A pair that cannot be scored
-    counts as unrelated. In place of a model, name a baseline: word-edit, sorted-word-edit or
-    sahami-heilman.
+    Rewrites are measured on a dump, or on a file of (query, group): a fifth of the queries are
+    held out, and each must find the others that share its results or its group. With --held-out,
+    name dumps alone: a model is built without those queries, and thrown away afterwards.
+
+    Rated pairs with a group column also get mAP, precision and nDCG. For rated pairs, a baseline
+    can stand in place of a model: word-edit, sorted-word-edit or sahami-heilman.
 
     \b
     Examples:
-      querysim evaluate model rated/*.tsv
+      querysim evaluate clicks.parquet --held-out
+      querysim evaluate model rated/*.tsv groups.csv
       querysim evaluate model rated.tsv --against last-week
       querysim evaluate model rated.tsv --against sahami-heilman --input dump.parquet
     """
 
-    def scorer(name: str, encoder: str | None = None) -> Scorer:
-        if encoder:
-            return load(name, beam_flags).blend(encoder)
-        if name in BASELINES and not files.exists(name):
+    def scorer(name: str, blended: str | None = None) -> Scorer:
+        if name in BASELINES and not blended and not files.exists(name):
             return BASELINES[name](dumps, options, resolve().text)
-        return load(name, beam_flags)
+        return load(name, beam_flags).blend(blended) if blended else load(name, beam_flags)
 
     def results(judged: Scorer) -> list[Result]:
         draws = resamples if intervals or against else 0
@@ -87,14 +110,45 @@ def evaluate_command(
         return [*each, mean(each)]
 
     files.configure(beam_flags)
-    sets = [read_rated(path, options) for path in rated]
-    first, *others = [scorer(model, blend), *([scorer(against)] if against else [])]
-    ours, *theirs = map(results, (first, *others))
-    records = [_record(*same_set) for same_set in zip(ours, *theirs, strict=True)]
-    if as_json:
-        click.echo(json.dumps({"sets": records[:-1], "mean": records[-1]}, indent=2))
-    else:
-        click.echo(_tell(records if len(sets) > 1 else records[:-1]))
+    relevant_from = ranking["relevant_from"]
+    if not held_out and (config or settings):
+        raise click.UsageError("--config and --set say how to build the model of --held-out.")
+    if not held_out and len(paths) == 1:
+        raise click.UsageError(
+            "Name a model and then the files to measure it on, or dumps alone with --held-out."
+        )
+    peer = pretrained(encoder) if encoder else None
+    with ExitStack() as stack:
+        if held_out:
+            checks: list[Check] = [read_judged(paths, options, relevant_from)]
+            with progress_bar() as progress:
+                from querysim.pipelines.holding_out import without_held_out
+
+                built = without_held_out(paths, config or "default", settings, options, progress)
+                name, model = "querysim", stack.enter_context(built)
+        else:
+            checks = [read_check(path, options, relevant_from) for path in paths[1:]]
+            name = model = paths[0]
+        scorers = [(name, scorer(model, blend)), *([(against, scorer(against))] if against else [])]
+        report: Record = {}
+        told = []
+        if sets := [it for it in checks if isinstance(it, Rated)]:
+            ours, *theirs = (results(it) for _, it in scorers)
+            records = [_record(*same_set) for same_set in zip(ours, *theirs, strict=True)]
+            report |= {"sets": records[:-1], "mean": records[-1]}
+            told.append(_tell(records if len(sets) > 1 else records[:-1]))
+        if tasks := [it for it in checks if isinstance(it, RewriteTask)]:
+            peer = peer or pretrained(None)
+            report["rewrites"] = [compare_on(it, scorers, peer, resamples) for it in tasks]
+            told += map(_tell_rewrites, report["rewrites"])
+    click.echo(json.dumps(report, indent=2) if as_json else "\n\n".join(told))
+    if tasks and not peer:
+        click.echo(f"To compare with a transformer too, add --encoder {USUAL_ENCODER}.", err=True)
+    if tasks and not held_out:
+        click.echo(
+            "If the model has learnt from these queries, its figure is too high: see --held-out.",
+            err=True,
+        )
 
 
 def _record(result: Result, other: Result | None = None) -> Record:
@@ -148,6 +202,19 @@ def _in_detail(record: Record) -> list[dict[str, str]]:
             }
         rows.append(row)
     return rows
+
+
+def _tell_rewrites(record: Record) -> str:
+    rows = []
+    for system in record["systems"]:
+        row = {"system": system["name"], METRIC: f"{system[METRIC]:.3f}"}
+        row["interval"] = "{:.3f} to {:.3f}".format(*system["interval"])
+        if gap := system.get("lead"):
+            row["our lead"] = "{value:+.3f} ({low:+.3f} to {high:+.3f})".format(**gap)
+            row["p"] = f"{gap['p']:.3f}"
+        rows.append(row)
+    title = "{name}: {asked:,} held-out queries look for rewrites among {logged:,} others."
+    return f"{title.format(**record)}\n{_columns(rows)}"
 
 
 def _columns(rows: list[dict[str, str]]) -> str:

@@ -1,7 +1,9 @@
-"""The systems that the thesis compares itself with, and that are not a sum of counts."""
+"""Simple systems to compare a model with: those of the thesis, and character tf-idf."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -38,6 +40,39 @@ class EditDistance:
     def _words(self, query: str) -> list[str]:
         words = [word for word in split_words(query) if word != GAP]
         return sorted(words) if self.sort else words
+
+
+def character_tfidf(texts: Sequence[str], known: Sequence[str]) -> Matrix:
+    """A sparse unit row for each text: tf-idf of the 3- to 5-grams of the letters in its words.
+
+    The n-grams and their document frequencies are those of the texts `known`. The result equals
+    scikit-learn's, with `analyzer="char_wb"` and `sublinear_tf=True`.
+    """
+    from scipy.sparse import csr_array
+
+    numbers: dict[str, int] = {}
+
+    @functools.cache
+    def grams(word: str) -> list[int]:
+        padded = f" {word} "
+        parts = (padded[at : at + n] for n in (3, 4, 5) for at in range(len(padded) - n + 1))
+        return [numbers.setdefault(part, len(numbers)) for part in parts]
+
+    rows = [
+        [it for word in text.lower().split() for it in grams(word)] for text in (*texts, *known)
+    ]
+    starts = np.cumsum([0, *map(len, rows)])
+    columns = np.fromiter(chain.from_iterable(rows), np.int64)
+    shape = len(rows), max(len(numbers), 1)
+    counts = csr_array((np.ones(len(columns), np.float32), columns, starts), shape)
+    counts.sum_duplicates()
+    holders = np.bincount(counts[len(texts) :].indices, minlength=shape[1])
+    idf = (np.log((1 + len(known)) / (1 + holders)) + 1) * (holders > 0)
+    vectors = counts[: len(texts)]
+    vectors.data = (1 + np.log(vectors.data)) * idf[vectors.indices]
+    vectors.eliminate_zeros()
+    lengths = np.sqrt(rowwise.inner_products(vectors, vectors))
+    return rowwise.on_non_zeros(np.divide, vectors, lengths)
 
 
 class SahamiHeilman:

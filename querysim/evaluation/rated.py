@@ -1,6 +1,5 @@
 """Pairs that people have rated."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -26,10 +25,13 @@ class Rated:
             )
 
 
-def read_rated(path: str | os.PathLike[str], options: tables.ReadOptions | None = None) -> Rated:
+def read_rated(path: tables.TableSource, options: tables.ReadOptions | None = None) -> Rated:
     """A table with columns left, right, score and perhaps group, named after its file."""
-    path = os.fspath(path)
     roles = tables.read_all(path, tables.RATED, options or tables.ReadOptions()).roles.to_pydict()
-    name = path.rstrip("/").rpartition("/")[2]
-    name = name.rpartition(".")[0] or name
-    return Rated(name, roles["left"], roles["right"], roles["score"], roles.get("group"))
+    return Rated(name_of(path), roles["left"], roles["right"], roles["score"], roles.get("group"))
+
+
+def name_of(path: tables.TableSource) -> str:
+    """What reports call the set at `path`: the file's name without its extension."""
+    name = tables.source_name(path).rstrip("/").rpartition("/")[2]
+    return name.rpartition(".")[0] or name

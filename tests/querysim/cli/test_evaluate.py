@@ -1,11 +1,16 @@
 import json
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from scipy import stats
 
 import querysim
-from querysim.evaluation import read_rated
+from querysim import pipelines
+from querysim.evaluation import is_held_out, read_rated
+from tests.dumps import make_rows
 from tests.rated import write_rated
+from tests.tiny_encoders import write_static
 
 
 @pytest.fixture
@@ -61,3 +66,25 @@ def test_sweep_takes_its_data_from_flags(run, dump, rated, tmp_path):
     lines = (tmp_path / "out/results.csv").read_text().splitlines()
     assert [line.split(",")[3:5] for line in lines[1:]] == [["both", "plain"], ["both", "ranked"]]
     assert "context.window=2" in (tmp_path / "out/report.html").read_text()
+
+
+def test_held_out_equals_a_model_of_the_other_rows_beside_its_rivals(run, tmp_path):
+    rows = [(query, text, query.split()[0]) for query, text in make_rows(400)]
+    table = pa.table(list(zip(*rows, strict=True)), ["query", "snippet", "doc"])
+    pq.write_table(table, tmp_path / "dump.parquet")
+    encoder = write_static(tmp_path / "encoder", {"[UNK]": [0, 1], "cat": [1, 0]})
+    flags = "--encoder", encoder, "--resamples", 100
+    done = run("evaluate", "dump.parquet", "--held-out", "--json", *flags)
+    (report,) = json.loads(done.stdout)["rewrites"]
+    ours, letters, pretrained = report["systems"]
+    assert 1 > min(ours["ndcg@10"], letters["ndcg@10"]) > 2 * pretrained["ndcg@10"]
+    assert letters["lead"]["value"] == pytest.approx(ours["ndcg@10"] - letters["ndcg@10"])
+
+    pq.write_table(table.filter(~is_held_out(row[0] for row in rows)), tmp_path / "log.parquet")
+    pipelines.build(tmp_path / "log.parquet", tmp_path / "model")
+    pq.write_table(
+        pa.table([table["query"], table["doc"]], ["query", "group"]), tmp_path / "g.parquet"
+    )
+    lines = run("evaluate", "model", "g.parquet", *flags).stdout.splitlines()
+    assert lines[0].startswith(f"g: {report['asked']} held-out queries")
+    assert lines[2].split()[:2] == ["model", f"{ours['ndcg@10']:.3f}"]
