@@ -25,9 +25,8 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
         import numba
         from numba.extending import register_jitable
 
-        import querysim.sketches.intrinsics  # noqa: F401
-
         with _lock:
+            _register_prefetch()
             while _helpers:
                 register_jitable(forceinline=True, error_model="numpy")(_helpers.pop())
         # Sums may be reordered, so that they vectorise; NaN and infinity keep their meaning.
@@ -53,3 +52,12 @@ def helper(function: Callable[P, R]) -> Callable[P, R]:
 
 def prefetch(array: Any, at: int) -> None:
     """In a kernel: start to load the flat array's element `at`, which need not exist."""
+
+
+@functools.cache
+def _register_prefetch() -> None:
+    from numba.extending import overload
+
+    from querysim.sketches.intrinsics import prefetch_for
+
+    overload(prefetch, inline="always", strict=False)(prefetch_for)

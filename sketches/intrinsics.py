@@ -5,9 +5,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, overload
-
-from querysim.sketches.compiled import prefetch
+from numba.extending import intrinsic
 
 
 def _emit_prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -22,4 +20,8 @@ def _emit_prefetch(context: Any, builder: Any, signature: Any, arguments: Any) -
 
 
 _prefetch = intrinsic(lambda _, array, at: (types.void(array, types.intp), _emit_prefetch))
-overload(prefetch, inline="always")(lambda array, at: lambda array, at: _prefetch(array, at))
+
+
+def prefetch_for(array: Any, at: Any) -> Any:
+    """The compiled form of `compiled.prefetch`, for arguments of the numba types given."""
+    return lambda array, at: _prefetch(array, at)

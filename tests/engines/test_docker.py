@@ -42,7 +42,10 @@ def test_the_images_install_steps_give_a_working_command(tmp_path, dump):
     context = tmp_path / "context"
     context.mkdir()
     for name in re.findall("^!(.+)", (ROOT / "docker/Dockerfile.dockerignore").read_text(), re.M):
-        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, context / name)
+        if (ROOT / name).is_dir():  # Docker copies a link as a link.
+            shutil.copytree(ROOT / name, context / name, symlinks=True)
+        else:
+            shutil.copy(ROOT / name, context)
     venv.create(tmp_path / "image", with_pip=True)
     env = os.environ | {"BEAM": BEAM, "PATH": f"{tmp_path}/image/bin:{os.environ['PATH']}"}
 

@@ -30,7 +30,7 @@ def test_a_new_file_gets_the_usual_mode_even_behind_a_link(tmp_path):
 
 def test_a_named_pipe_is_written_into(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
-    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         files.write(str(pipe), b"through")
         assert reader.read() == b"through"
     assert pipe.is_fifo()
