@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 SHARED ?= ../shared
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/pytest --numprocesses=auto --maxprocesses=8 --dist=worksteal
 
-.PHONY: demo test lint bench
+.PHONY: demo quick test lint bench
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -13,8 +14,12 @@ $(VENV)/.installed: pyproject.toml
 demo: $(VENV)/.installed
 	@$(BIN)/python examples/demo.py build/demo
 
+# Lint, types, and the tests that start no process, server or Beam job.
+quick: lint
+	$(PYTEST) --quick -q -rfE
+
 test: lint
-	$(BIN)/pytest
+	$(PYTEST)
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .
@@ -30,3 +35,4 @@ bench: $(VENV)/.installed
 	done
 
 -include engines.mk
+-include search.mk

@@ -6,11 +6,21 @@ from hypothesis import settings
 
 from querysim import pipelines
 from tests.dumps import make_rows, write_dump
+from tests.quick import Quick
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
 COMMAND = [sys.executable, "-m", "querysim.cli"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="start no process, server or Beam job")
+
+
+def pytest_configure(config):
+    if config.getoption("quick"):
+        config.pluginmanager.register(Quick())
 
 
 @pytest.fixture(scope="session")

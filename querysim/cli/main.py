@@ -58,11 +58,20 @@ def cli() -> None:
     """
 
 
+class _WithoutPandas:
+    """No command needs pandas, but Arrow and Beam take the time to import it if they can."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
 def main() -> NoReturn:
     """Run the command in `sys.argv`. An error becomes one line and an exit code."""
     if not os.environ.get("QUERYSIM_DEBUG"):
         warnings.simplefilter("ignore")
         os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    sys.meta_path.insert(0, _WithoutPandas())
     # Importing Beam makes so many objects that searching them for garbage takes half a second.
     gc.set_threshold(50_000)
     try:
