@@ -53,7 +53,7 @@ def resolve(config: ConfigSource = "default", settings: Overrides | None = None)
     overrides = {key: _parse(key, value) for key, value in (settings or {}).items()}
     values = _apply(values, overrides)
     for key in _WORD_LISTS:
-        values[key] = _word_list(key, values[key], values["text.language"])
+        values[key] = _word_list(key, values[key], values["text.language"], values["text.rule"])
     sections: dict[str, dict[str, Any]] = {}
     for key, value in values.items():
         section, name = key.split(".")
@@ -142,11 +142,11 @@ def _hint(given: str, choices: Iterable[str]) -> str:
     return (f" Did you mean {close[0]}?" if close else "") + f" Choose from: {', '.join(choices)}."
 
 
-def _word_list(key: str, value: str | tuple[str, ...], language: str) -> tuple[str, ...]:
+def _word_list(key: str, value: str | tuple[str, ...], language: str, rule: str) -> tuple[str, ...]:
     if value == "none":
         return ()
     if value == _BUILT_IN and key == "text.stop_words":
-        value = languages.stop_words(language)
+        value = languages.stop_words(language, rule)
     elif isinstance(value, str):
         try:
             lines = files.read(value).decode("utf-8-sig").splitlines()

@@ -26,6 +26,8 @@ class TextSettings(Section, frozen=True):
     ascii_only: bool = False
     language_filter: bool = False
     bigrams: bool = False
+    rule: Literal["prose", "search"] = "prose"
+    drop_private: bool = False
 
 
 class ContextSettings(Section, frozen=True):
@@ -77,6 +79,12 @@ class QuerySettings(Section, frozen=True):
     word_weights: Literal["none", "sqrt-idf", "idf"] = "none"
 
 
+class TeacherSettings(Section, frozen=True):
+    queries: Natural = 100_000
+    words: Natural = 100_000
+    share: Annotated[float, Meta(ge=0, le=1)] = 0.5
+
+
 class RunSettings(Section, frozen=True):
     """How the work is cut up. These change no result, and a model does not keep them."""
 
@@ -91,6 +99,7 @@ class Config(Section, frozen=True):
     sketch: SketchSettings = SketchSettings()
     vectors: VectorSettings = VectorSettings()
     query: QuerySettings = QuerySettings()
+    teacher: TeacherSettings = TeacherSettings()
     run: RunSettings = RunSettings()
 
     @property

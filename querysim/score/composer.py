@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from querysim.score.lookup import Lookup
+from querysim.score.word_roles import turn_roles, weigh_roles
 from querysim.sketches.arrays import Array, Cells, Ints, Ragged, ranges, starts_of
 from querysim.sketches.composition import compose
 from querysim.sketches.measures import Layout, measure
@@ -23,11 +24,20 @@ _DENSE_CELLS_AT_ONCE = 1 << 19
 
 
 class Composer:
-    """Queries joined with the vectors of their words."""
+    """`queries` joined with the vectors that `lookup` finds for their words.
+
+    `found` has a row for each entry of the queries: its part in the sum of any query that has it.
+    """
 
     def __init__(self, queries: Queries, lookup: Lookup) -> None:
         self._config = config = lookup.space.config
         self.found = found = lookup.vectors(queries.words, queries.keys)
+        if queries.roles.any() and not isinstance(found.matrix, Cells):
+            turn_roles(found.matrix, queries.roles, queries.keys.targets)
+            if config.spells:
+                weigh_roles(
+                    found.weights, queries.roles, found.support > 0, lookup.space.weights(1)
+                )
         self._bags = Ragged(queries.starts, queries.members)
         if not found.weights.all():
             self._bags = self._bags.where(found.weights[queries.members] > 0)
@@ -56,7 +66,7 @@ class Composer:
                 cells *= found.weights[:, None]
 
     def steps(self, *sides: slice) -> list[Ints]:
-        """Places in equal stretches of the queries, a step at a time, the longest first."""
+        """Query indices in batches, longest first. They count from the start of each of `sides`."""
         sizes = [np.minimum(self.lengths[side], 255).astype(np.uint8) for side in sides]
         order = np.lexsort(sizes[::-1])[::-1]
         return [order[part] for part in slices(len(order), self._step)]
@@ -76,6 +86,7 @@ class Composer:
         return composed
 
     def compare(self, left: Any, right: Any) -> Array:
+        """The similarity of each row of one result of `compose` to the same row of another."""
         if self._config.is_linear:
             return cosines(left, right)
         return measure(self._config.query.measure, left, right, self.layout)

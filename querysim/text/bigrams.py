@@ -1,17 +1,22 @@
 """Pairs of neighbouring words as further tokens: targets, contexts and parts of queries alike."""
 
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pyarrow as pa
 
 from querysim.sketches.arrays import Ints, Keys
 from querysim.sketches.hashing import scramble
 from querysim.sketches.streams import Stream
-from querysim.text.tokens import WordKeys
+
+if TYPE_CHECKING:
+    from querysim.text.tokens import WordKeys
 
 
 def add_bigrams(
-    stream: Stream, words: pa.Array, keys: WordKeys
-) -> tuple[Stream, pa.Array, WordKeys]:
+    stream: Stream, words: pa.Array, keys: "WordKeys"
+) -> tuple[Stream, pa.Array, "WordKeys"]:
     """Put each bigram between its two words. It reaches over stop words, but not over a break."""
     import pyarrow.compute as pc
 
@@ -32,11 +37,12 @@ def add_bigrams(
             stream.starts + np.searchsorted(places, stream.starts),
         ),
         pa.concat_arrays([words, written]),
-        WordKeys(
-            extended(keys.forms),
-            extended(keys.targets),
-            extended(keys.contexts),
-            np.append(keys.stop, np.zeros(len(codes), np.bool_)),
+        replace(
+            keys,
+            forms=extended(keys.forms),
+            targets=extended(keys.targets),
+            contexts=extended(keys.contexts),
+            stop=np.append(keys.stop, np.zeros(len(codes), np.bool_)),
         ),
     )
 

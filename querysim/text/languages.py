@@ -1,27 +1,48 @@
-"""What depends on the language: stop list, stemmer and the language filter."""
+"""What depends on the language: stop list, small words, stemmer and the language filter."""
 
 import functools
 import threading
+import tomllib
 from collections.abc import Callable, Sequence
 from importlib import resources
+from typing import Any
 
 import Stemmer
 
+from querysim.errors import SettingsError
 from querysim.settings import TextSettings
 
 
 def names() -> list[str]:
+    """The values that `text.language` can have."""
     return [name for name in Stemmer.algorithms() if "porter" not in name] + ["none"]
 
 
-def stop_words(language: str) -> tuple[str, ...]:
-    """The built-in list; empty for a language that has none."""
+def stop_words(language: str, rule: str = "prose") -> tuple[str, ...]:
+    """The built-in list of a language under a `text.rule`; empty if there is none."""
     if language == "english":
-        # The library's English list has 1,300 entries, among them "computer" and "test".
-        return tuple(resources.files(__package__).joinpath("english.txt").read_text().split())
-    import stop_words as lists
+        # Libraries' English lists hold words that matter in a query: "up", "down", "off".
+        words = resources.files(__package__).joinpath("english.txt").read_text().split()
+    elif rule == "search":
+        # These are NLTK's lists of function words.
+        from bm25s import stopwords
 
-    return tuple(lists.get_stop_words(language)) if language in lists.AVAILABLE_LANGUAGES else ()
+        words = getattr(stopwords, f"STOPWORDS_{language.upper()}", [])
+    else:
+        import stop_words as lists
+
+        words = lists.get_stop_words(language) if language in lists.AVAILABLE_LANGUAGES else []
+    nouns = grammar(language).get("nouns", "").split() if rule == "search" else []
+    return tuple(word for word in words if word not in nouns)
+
+
+@functools.cache
+def grammar(language: str) -> dict[str, Any]:
+    """A language's rows of grammar.toml, with the units that all languages share."""
+    text = resources.files(__package__).joinpath("grammar.toml").read_text(encoding="utf-8")
+    tables = tomllib.loads(text)
+    own: dict[str, Any] = tables.get(language, {})
+    return own | {"units": tables["all"]["units"] + own.get("units", [])}
 
 
 def stemmer(settings: TextSettings) -> Callable[[list[str]], list[str]]:
@@ -43,6 +64,7 @@ def _snowball(language: str, _thread: int) -> Callable[[list[str]], list[str]]:
 
 
 def stemmer_version(settings: TextSettings) -> str:
+    """The library that stems under these settings, and its version."""
     if settings.stemming == "none" or settings.language == "none":
         return "no stemmer"
     if settings.stemmer == "snowball":
@@ -53,7 +75,14 @@ def stemmer_version(settings: TextSettings) -> str:
 
 
 def is_detectable(language: str) -> bool:
-    import pycld2
+    """Whether `is_foreign` knows the language."""
+    try:
+        import pycld2
+    except ImportError:
+        raise SettingsError(
+            "text.language_filter needs pycld2, which a C++ compiler must build here. Run "
+            'pip install ".[languages]", or set text.language_filter=false.'
+        ) from None
 
     return language.upper() in pycld2.DETECTED_LANGUAGES
 

@@ -1,42 +1,60 @@
 """Queries as sets of words. No kernel runs here: loading numba takes as long as 200,000 pairs."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, count
 
 import numpy as np
 import pyarrow as pa
 
-from querysim.sketches.arrays import Array, Ints, Mask, Ragged, runs, starts_of, sum_runs
+from querysim.sketches.arrays import Array, Ints, Keys, Mask, Ragged, runs, starts_of, sum_runs
+from querysim.sketches.hashing import scramble
 from querysim.sketches.streams import BREAK, Stream
 from querysim.sketches.threads import each, slices
 from querysim.text.bigrams import add_bigrams
-from querysim.text.tokens import Lexicon, WordKeys, read_chunks
+from querysim.text.grammar import Role, role_of
+from querysim.text.tokens import Lexicon, WordKeys
+from querysim.text.words import GAP
 
 # Few enough to stay in the processor's cache.
 _QUERIES_AT_ONCE = 1 << 14
-# Few enough that each step reuses the last one's memory, and enough to keep dictionaries few.
-_CUT_AT_ONCE = 1 << 16
+_NAMES = {Role.NEGATED: "not {}", Role.SOURCE: "from {}", Role.GOAL: "to {}"}
 
 
 @dataclass(frozen=True)
 class Queries:
-    """Query i has the words `members[starts[i]:starts[i + 1]]`, numbers into `words` and `keys`.
+    """Query i has the entries `members[starts[i]:starts[i + 1]]`.
 
-    Words are in key order, so a query's sum does not depend on the others in its batch.
+    An entry is a word in a role, and its number is its place in `words`, `keys` and `roles`.
+    Entries are in key order, so a query's sum does not depend on the others in its batch.
     """
 
     starts: Ints
     members: Array
     words: list[str]
     keys: WordKeys
-    # The same numbers for each query, in the order in which they were typed and with any repeats.
+    # Each query's entries in the order in which they were typed, with any repeats but without ids.
     sequence: Ragged
+    roles: Array
 
     def __len__(self) -> int:
         return len(self.starts) - 1
 
+    @property
+    def senses(self) -> Keys:
+        """The key of each entry's target, or another key if it is negated."""
+        targets = self.keys.targets
+        return np.where(self.roles == Role.NEGATED.value, scramble(targets), targets)
+
+    @property
+    def names(self) -> list[str]:
+        """What to call each entry: "sleeves", "not sleeves", "to rome"."""
+        pairs = zip(self.roles.tolist(), self.words, strict=True)
+        return [_NAMES.get(role, "{}").format(word) for role, word in pairs]
+
     def count(self, flags: Mask, threads: int) -> Ints:
-        """How many words of each query have their flag set."""
+        """How many entries of each query have their flag set."""
 
         def count(part: slice) -> Ints:
             starts = self.starts[part.start : part.stop + 1]
@@ -46,7 +64,7 @@ class Queries:
         return np.concatenate(each(count, slices(len(self), _QUERIES_AT_ONCE), threads))
 
     def one_by_one(self) -> "Queries":
-        """Each word of each query as a query of its own."""
+        """Each entry of each query as a query of its own."""
         singles = Ragged(np.arange(len(self.members) + 1), self.members)
         return replace(self, starts=singles.starts, sequence=singles)
 
@@ -54,19 +72,25 @@ class Queries:
 def read_queries(
     texts: pa.Array, lexicon: Lexicon, as_written: bool = False, threads: int = 1
 ) -> Queries:
-    """Each query's targets, or with `as_written` all of its words, stop words included."""
-    queries, chunks = _cut(texts, threads)
-    pieces, words = read_chunks(chunks)
-    keys = lexicon.keys(words.to_pylist())
-    typed = queries.expand(pieces)
+    """Read `texts` by a model's `lexicon`.
+
+    Each query gets its targets, or with `as_written` all of its forms in their roles, stop words
+    included.
+    """
+    typed, terms = _number(texts, lexicon)
+    roles = np.fromiter(map(role_of, terms), np.uint8, len(terms))
+    words = [term[1:] if term < " " else term for term in terms]
+    keys = lexicon.keys(words)
     if lexicon.bigrams:
         breaks = np.insert(typed.items, typed.starts, BREAK)
         stream = Stream(breaks, typed.starts + np.arange(len(typed.starts)))
-        stream, words, keys = add_bigrams(stream, words, keys)
-        typed = Ragged(stream.starts, stream.ids[:-1])
+        stream, spelt, keys = add_bigrams(stream, pa.array(words, pa.large_string()), keys)
+        typed, words = Ragged(stream.starts, stream.ids[:-1]), spelt.to_pylist()
+        roles = np.pad(roles, (0, len(words) - len(roles)))
 
     kept = np.flatnonzero(~keys.stop | as_written)
-    names = (keys.forms if as_written else keys.targets)[kept]
+    roles *= as_written
+    names = (keys.forms + roles if as_written else keys.targets)[kept]
     _, firsts, places = np.unique(names, return_index=True, return_inverse=True)
     numbers = np.full(len(words) + 1, BREAK)
     numbers[kept] = places
@@ -75,24 +99,22 @@ def read_queries(
     parts = each(partial(_sets, typed), slices(len(typed), _QUERIES_AT_ONCE), threads)
     lengths, members = map(np.concatenate, zip(*parts, strict=True))
     chosen = kept[firsts]
-    spelt = words.take(chosen).to_pylist()
-    return Queries(starts_of(lengths), members, spelt, keys.take(chosen), typed)
+    words, roles = [words[at] for at in chosen.tolist()], roles[chosen]
+    if (ids := roles == Role.ID.value).any():
+        typed = typed.where(~ids[typed.items])
+    return Queries(starts_of(lengths), members, words, keys.take(chosen), typed, roles)
 
 
-def _cut(texts: pa.Array, threads: int) -> tuple[Ragged, pa.Array]:
-    """Each text in lower case and cut at spaces, as numbers into the distinct chunks."""
-    import pyarrow.compute as pc
-
-    def cut(part: slice) -> tuple[Array, pa.Array]:
-        # Arrow's ascii_lower misreads a slice that was cast. Concatenating starts it at byte 0.
-        own = pa.concat_arrays([texts[part].cast(pa.large_string())])
-        lists = pc.ascii_split_whitespace(pc.ascii_lower(own))
-        return np.diff(lists.offsets.to_numpy()), lists.flatten().dictionary_encode()
-
-    lengths, parts = zip(*each(cut, slices(len(texts), _CUT_AT_ONCE), threads), strict=True)
-    chunks = pa.concat_arrays(parts)  # This unifies their dictionaries.
-    ids = chunks.indices.to_numpy()
-    return Ragged(starts_of(np.concatenate(lengths)), ids), chunks.dictionary
+def _number(texts: pa.Array, lexicon: Lexicon) -> tuple[Ragged, list[str]]:
+    """The terms of each text, as numbers into the distinct terms. A gap is a break."""
+    numbers = defaultdict(count().__next__, {GAP: BREAK})
+    lengths: list[int] = []
+    items: list[int] = []
+    for part in slices(len(texts), _QUERIES_AT_ONCE):
+        read = list(lexicon.terms(texts[part].to_pylist()))
+        lengths += map(len, read)
+        items += map(numbers.__getitem__, chain.from_iterable(read))
+    return Ragged(starts_of(np.array(lengths, np.int64)), np.array(items, np.int32)), [*numbers][1:]
 
 
 def _sets(typed: Ragged, part: slice) -> tuple[Ints, Array]:

@@ -1,6 +1,8 @@
 """Many texts as one stream of word numbers, and the keys under which words are counted."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -10,55 +12,13 @@ from querysim.settings import TextSettings
 from querysim.sketches.arrays import Array, Keys, Mask, Ragged, starts_of
 from querysim.sketches.hashing import fingerprints
 from querysim.sketches.streams import BREAK, Stream
-from querysim.text import languages
+from querysim.text import languages, private, scripts, terms
+from querysim.text.bigrams import add_bigrams
 from querysim.text.chunks import split_chunks
-from querysim.text.words import GAP, PUNCTUATION, RULE_VERSION, split_words
-
-# Text is cut only where `split_words` would cut it anyway, so that the rule stays in one place
-# and runs once for each distinct chunk, not once for each word of the corpus.
-_LETTERS = np.array(
-    [
-        byte * (byte > 127 or chr(byte).isalnum() or chr(byte) in PUNCTUATION)
-        for byte in bytes(range(256)).lower()
-    ],
-    np.uint8,
-)
-
-
-def tokenise(texts: pa.Array) -> tuple[Stream, pa.Array]:
-    """`split_words` of each text, as numbers into an array of the distinct words."""
-
-    texts = texts.cast(pa.large_string())
-    _, offsets, data = texts.buffers()
-    offsets = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
-    letters = np.frombuffer(memoryview(data).toreadonly(), np.uint8)
-    stream, spelt, ends = split_chunks(letters, offsets, _LETTERS)
-    buffers = pa.py_buffer(ends), pa.py_buffer(spelt)
-    chunks = pa.LargeStringArray.from_buffers(len(ends) - 1, *buffers)
-    pieces, words = read_chunks(chunks)
-    return stream.expand(pieces), words
-
-
-def read_chunks(chunks: pa.Array) -> tuple[Ragged, pa.Array]:
-    """The words of each lower-cased chunk, as numbers into an array of the distinct words."""
-    import pyarrow.compute as pc
-
-    # Most chunks are a plain word, perhaps at the end of a sentence, and need no reading.
-    bare = pc.ascii_rtrim(chunks, ".")
-    dots = pc.subtract(pc.binary_length(chunks), pc.binary_length(bare))
-    plain = np.asarray(pc.and_(pc.ascii_is_alnum(bare), pc.less(dots, len(GAP))))
-    read = [split_words(chunk) for chunk in chunks.filter(~plain).to_pylist()]
-    found = [bare.filter(plain), pa.array(chain.from_iterable(read), pa.large_string())]
-    words = pa.concat_arrays([pa.array([GAP], pa.large_string()), *found]).dictionary_encode()
-
-    lengths = np.ones(len(chunks), np.int64)
-    lengths[~plain] = [len(pieces) for pieces in read]
-    # The gap is word 0, so this shift makes it a break.
-    numbers = np.empty(lengths.sum(), np.int32)
-    numbers[np.argsort(np.repeat(~plain, lengths), kind="stable")] = (
-        words.indices.to_numpy()[1:] + BREAK
-    )
-    return Ragged(starts_of(lengths), numbers), words.dictionary[1:]
+from querysim.text.grammar import Grammar
+from querysim.text.numerals import is_number, quantity
+from querysim.text.speller import Speller
+from querysim.text.words import GAP, PUNCTUATION, split_words
 
 
 @dataclass(frozen=True)
@@ -75,20 +35,163 @@ class WordKeys:
 
 
 class Lexicon:
-    """Stems words and spots stop words, by a model's settings."""
+    """Reads text as a model's `settings` say: its words, their stems and the stop words.
 
-    def __init__(self, settings: TextSettings) -> None:
-        self._settings = settings
+    `speller` gives the model's speller, if it has one. Under the search rule, neighbours in a query
+    are read as one word if that lists it.
+    """
+
+    def __init__(
+        self, settings: TextSettings, speller: Callable[[], Speller | None] = lambda: None
+    ) -> None:
+        self._settings, self._speller = settings, speller
+        self._search = settings.rule == "search"
         self._stem = languages.stemmer(settings)
-        self._stop = frozenset(settings.stop_words)
         self.bigrams = settings.bigrams
+        # "we'll" must not become "well", but "dont" is "don't".
+        self._contractions = {word: word for word in settings.stop_words if "'" in word}
+        negations = [word for word in self._contractions if word.endswith("n't")]
+        self._contractions |= {word.replace("'", ""): word for word in negations}
+        self._stop = frozenset(map(self.fold, settings.stop_words))
+
+    def split(self, text: str) -> list[str]:
+        """The written words of `text` in order, and a GAP for each ellipsis."""
+        if not self._search:
+            return split_words(text)
+        return [word for word in terms.split_terms(text) if not terms.is_sign(word)]
+
+    def plain(self, query: str) -> str:
+        """A query as it may be stored: in lower case, with single spaces, and nothing private.
+
+        That aside, it is read just as the query is.
+        """
+        if not self._search:
+            return " ".join(word for word in split_words(query) if word != GAP)
+        text = scripts.written(terms.unquoted(query))
+        chunks = text.split()
+        if all(map(str.isalpha, chunks)):
+            return " ".join(chunks)
+        words = [word for word in terms.split_terms(text) if word != GAP]
+        if self._settings.drop_private:
+            while len(kept := [it for it, own in private.gather(words) if not own]) < len(words):
+                chunks = words = kept
+        if all(map(terms.is_sign, words)):
+            return ""
+        return " ".join(filter(None, (chunk.strip("!?,;:()[]{}") for chunk in chunks)))
+
+    def fold(self, word: str) -> str:
+        """The form of a written word: the one spelling for all the ways to type it."""
+        if not self._search:
+            return word
+        if word in self._contractions:
+            return self._contractions[word]
+        if not word.isalnum() and "@" not in word:
+            if is_number(word):
+                return quantity(word, languages.grammar(self._settings.language).get("point", "."))
+            word = word.replace("'", "").replace("-", "").replace(".", "")
+        if word.isascii():
+            return word
+        # No two English words differ by an accent alone.
+        english = self._settings.language == "english"
+        return scripts.unaccented(scripts.form(word)) if english else scripts.form(word)
 
     def keys(self, words: list[str]) -> WordKeys:
-        forms, stems = fingerprints(words), fingerprints(self._stem(words))
+        """The keys of some words, which may be written words or forms."""
+        bare = words = self.forms(words)
+        if self._search:
+            bare = [word if word.isascii() else scripts.bare(word) for word in words]
+        forms, stems = fingerprints(words), fingerprints(self._stem(bare))
         stop = np.fromiter(map(self._stop.__contains__, words), np.bool_, len(words))
         return WordKeys(forms, stems if self._settings.stemming == "all" else forms, stems, stop)
+
+    def forms(self, words: list[str]) -> list[str]:
+        """`fold` for many words."""
+        if not self._search:
+            return words
+        odd, fold = self._contractions, self.fold
+        return [it if it.isascii() and it.isalnum() and it not in odd else fold(it) for it in words]
+
+    def tokenise(self, texts: pa.Array) -> tuple[Stream, pa.Array, WordKeys]:
+        """Texts to be counted, as numbers into their distinct written words, with their keys.
+
+        A private word is a break. Each spelling has a `forms` key of its own, so that counts can
+        tell which is the commonest.
+        """
+        if self._search and self._settings.language == "turkish":
+            import pyarrow.compute as pc
+
+            texts = pc.replace_substring(texts, "I", "ı")
+        rule = (self.split, terms.PUNCTUATION) if self._search else (split_words, PUNCTUATION)
+        stream, words = tokenise(texts, *rule)
+        spelt = words.to_pylist()
+        keys = self.keys(spelt)
+        if self._search:
+            keys = replace(keys, forms=fingerprints(spelt))
+            if self._settings.drop_private:
+                stream = private.without_private(stream, spelt)
+        return add_bigrams(stream, words, keys) if self.bigrams else (stream, words, keys)
+
+    def terms(self, queries: Iterable[str]) -> Iterator[list[str]]:
+        """The terms of each query, in typed order: forms, with any roles (see `grammar`)."""
+        return self._grammar.read(queries) if self._search else map(split_words, queries)
+
+    @cached_property
+    def costs(self) -> dict[str, float]:
+        """The negative log probability of each form that the speller lists."""
+        if not self._search or not (speller := self._speller()):
+            return {}
+        return dict(zip(self.forms(list(speller.words)), speller.costs.tolist(), strict=True))
+
+    @cached_property
+    def _grammar(self) -> Grammar:
+        settings = self._settings
+        return Grammar(settings.language, self.fold, self._stop, self.costs, settings.drop_private)
+
+
+def tokenise(
+    texts: pa.Array, split: Callable[[str], list[str]] = split_words, held: str = PUNCTUATION
+) -> tuple[Stream, pa.Array]:
+    """`split` of each text, as numbers into an array of the distinct words.
+
+    `held` is the ASCII punctuation that `split` looks at. Text is cut at any other, so that the
+    rule runs once for each distinct chunk, not once for each word of the corpus.
+    """
+    kept = [it * (it > 127 or chr(it).isalnum() or chr(it) in held) for it in range(256)]
+    texts = texts.cast(pa.large_string())
+    _, offsets, data = texts.buffers()
+    offsets = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
+    letters = np.frombuffer(memoryview(data).toreadonly(), np.uint8)
+    lowered = np.array(bytearray(kept).lower(), np.uint8)
+    stream, spelt, ends = split_chunks(letters, offsets, lowered)
+    buffers = pa.py_buffer(ends), pa.py_buffer(spelt)
+    chunks = pa.LargeStringArray.from_buffers(len(ends) - 1, *buffers)
+    pieces, words = _read_chunks(chunks, split)
+    return stream.expand(pieces), words
+
+
+def _read_chunks(chunks: pa.Array, split: Callable[[str], list[str]]) -> tuple[Ragged, pa.Array]:
+    """The words of each lower-cased chunk, as numbers into an array of the distinct words."""
+    import pyarrow.compute as pc
+
+    # Most chunks are a plain word or number, perhaps at the end of a clause, and need no reading.
+    bare = pc.ascii_rtrim(chunks, ".,")
+    dots = pc.subtract(pc.binary_length(chunks), pc.binary_length(bare))
+    simple = pc.or_(pc.ascii_is_alpha(bare), pc.ascii_is_decimal(bare))
+    plain = np.asarray(pc.and_(simple, pc.less(dots, len(GAP))))
+    read = [split(chunk) for chunk in chunks.filter(~plain).to_pylist()]
+    found = [bare.filter(plain), pa.array(chain.from_iterable(read), pa.large_string())]
+    words = pa.concat_arrays([pa.array([GAP], pa.large_string()), *found]).dictionary_encode()
+
+    lengths = np.ones(len(chunks), np.int64)
+    lengths[~plain] = [len(pieces) for pieces in read]
+    # The gap is word 0, so this shift makes it a break.
+    numbers = np.empty(lengths.sum(), np.int32)
+    numbers[np.argsort(np.repeat(~plain, lengths), kind="stable")] = (
+        words.indices.to_numpy()[1:] + BREAK
+    )
+    return Ragged(starts_of(lengths), numbers), words.dictionary[1:]
 
 
 def reading(settings: TextSettings) -> str:
     """Names the code that reads text. Counts can be added only if theirs are equal."""
-    return f"words {RULE_VERSION}, {languages.stemmer_version(settings)}"
+    return f"words {1 + (settings.rule == 'search')}, {languages.stemmer_version(settings)}"

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from querysim.presets import resolve
+from querysim.settings import TextSettings
 from querysim.text.queries import read_queries
 from querysim.text.tokens import Lexicon, tokenise
 from querysim.text.words import GAP, split_words
@@ -31,7 +31,7 @@ def test_words(text, words):
 @given(TEXTS)
 def test_snippets_and_queries_in_bulk_follow_the_same_rule(texts):
     stream, words = tokenise(pa.array(texts))
-    queries = read_queries(pa.array(texts), Lexicon(resolve().text), as_written=True)
+    queries = read_queries(pa.array(texts), Lexicon(TextSettings()), as_written=True)
     for at, text in enumerate(texts):
         expected = [word for word in split_words(text) if word != GAP]
         assert [words[id_].as_py() for id_ in stream.slice(at, at + 1).ids if id_ >= 0] == expected

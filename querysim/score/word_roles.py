@@ -1,0 +1,45 @@
+"""What a word's role in its query does to its vector and its weight."""
+
+import functools
+
+import numpy as np
+
+from querysim.sketches.arrays import Array, Floats, Keys
+from querysim.sketches.hashing import scramble, signs
+from querysim.text.grammar import Role
+
+# As shares of an unknown word's weight.
+_STRESSED_WEIGHT, _ID_WEIGHT = 0.65, 0.2
+_NEGATED_GAIN = 1.2
+# The length of what "from" takes from a word's unit vector, and what "to" adds to it.
+_DIRECTION = 0.4
+
+
+def weigh_roles(weights: Floats, roles: Array, known: Array, unknown_weight: float) -> None:
+    """Change the `weights` of words in place. An id that the model has learnt keeps its own."""
+    weights[roles == Role.NEGATED.value] *= _NEGATED_GAIN
+    weights[roles == Role.STRESSED.value] = _STRESSED_WEIGHT * unknown_weight
+    weights[(roles == Role.ID.value) & ~known] = _ID_WEIGHT * unknown_weight
+
+
+def turn_roles(vectors: Floats, roles: Array, targets: Keys) -> None:
+    """Change the unit `vectors` of words in place.
+
+    Negation is one fixed rotation, so "no sleeve" is as near to "no sleeves" as the two words are,
+    and far from both. The ends of "A to B" move in opposite ways along a line of each word's own.
+    """
+    width = vectors.shape[1]
+    if len(negated := (roles == Role.NEGATED.value).nonzero()[0]):
+        order, flips = _rotation(width)
+        vectors[negated] = vectors[negated][:, order] * flips
+    if len(ends := ((roles == Role.SOURCE.value) | (roles == Role.GOAL.value)).nonzero()[0]):
+        lines = signs(scramble(targets[ends, None] + np.arange(width, dtype=np.uint64)))
+        steps = np.where(roles[ends] == Role.GOAL.value, _DIRECTION, -_DIRECTION) / np.sqrt(width)
+        vectors[ends] += lines * steps[:, None]
+
+
+@functools.cache
+def _rotation(width: int) -> tuple[Array, Floats]:
+    """A shuffle of the dimensions, and a sign for each."""
+    draws = scramble(np.arange(width))
+    return draws.argsort(), signs(draws).astype(np.float32)

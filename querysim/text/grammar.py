@@ -1,0 +1,271 @@
+"""What the words of a query do to each other under the search rule.
+
+They join ("kit kat"), measure ("1 1/2 in"), negate ("without sleeves") and point ("paris to rome").
+docs/text.md gives the rules with examples, and grammar.toml the words that they look for.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from enum import IntEnum
+from operator import add
+
+from querysim.text import languages, private
+from querysim.text.numerals import is_fraction, is_number
+from querysim.text.terms import is_sign, runs_of, split_terms, unquoted
+from querysim.text.words import GAP
+
+# A joined word must be ten times as common as its parts would be side by side by chance.
+_JOIN_MARGIN = 2.3
+_UNLISTED_COST = 20.0
+# A code with more runs of letters and digits than this is left whole.
+_MOST_RUNS = 4
+_ID_RUNS = _ID_DIGITS = 6
+_SHORTEST_NEGATED = 4
+
+
+class Role(IntEnum):
+    """What a word does in its query."""
+
+    PLAIN = 0
+    NEGATED = 1
+    SOURCE = 2  # The A of "A to B".
+    GOAL = 3
+    STRESSED = 4  # A stop word that carries the query.
+    ID = 5
+
+
+def with_role(word: str, role: Role) -> str:
+    """A term: a word, after a control character for its role unless that is plain."""
+    return chr(role) + word
+
+
+def role_of(term: str) -> int:
+    return ord(term[0]) if term < " " else 0
+
+
+class Grammar:
+    """Turns queries into terms.
+
+    `fold` gives a written word's form, `stop` holds the forms of the stop words, and `costs` the
+    negative log probability of each form that the model lists. With `ids`, private words are ids.
+    """
+
+    def __init__(
+        self,
+        language: str,
+        fold: Callable[[str], str],
+        stop: frozenset[str],
+        costs: Mapping[str, float],
+        ids: bool,
+    ) -> None:
+        table = languages.grammar(language)
+
+        def row(name: str) -> frozenset[str]:
+            return frozenset(map(fold, table.get(name, "").split()))
+
+        self._fold, self._stop, self._costs, self._ids = fold, stop, costs, ids
+        self._prefixes, self._suffixes = tuple(row("prefixes")), tuple(row("suffixes"))
+        self._negators = row("negators").union(self._prefixes)
+        self._gratis, self._sources, self._goals = row("gratis"), row("sources"), row("goals")
+        self._glue, self._carriers, self._compounds = row("glue"), row("carriers"), row("compounds")
+        self._units = {it: line.split()[0] for line in table["units"] for it in line.split()}
+        self._negating = self._negators.union(self._suffixes)
+        self._small = stop | self._negating | self._sources | self._goals
+        self._wordy = stop - self._glue
+
+    def read(self, texts: Iterable[str]) -> Iterator[list[str]]:
+        """The terms of each text, in typed order. Each rule runs only where its cue is."""
+        chunks: dict[str, list[str]] = {}
+        numeric: set[str] = set()
+        letters: set[str] = set()
+        listed = self._costs.keys()
+        for text in texts:
+            if not text.isascii() or '"' in text or "'" in text:
+                text = unquoted(text)
+            words: list[str] = []
+            for chunk in text.split():
+                if chunk not in chunks:
+                    chunks[chunk] = found = self._read_chunk(chunk)
+                    for word in found:
+                        if not word.isalpha():
+                            numeric.add(word)
+                        elif len(word) == 1 and word.isascii() and word not in self._stop:
+                            letters.add(word)
+                words += chunks[chunk]
+            if has_digits := not numeric.isdisjoint(words):
+                words = self._measure(words)
+            if not letters.isdisjoint(words):
+                words = self._join_letters(words)
+            if has_digits or not listed.isdisjoint(map(add, words, words[1:])):
+                words = self._join(words)
+            if not self._small.isdisjoint(words):
+                words = self._relate(words)
+            yield words
+
+    def _read_chunk(self, chunk: str) -> list[str]:
+        """The smallest parts of some text, so that it makes no difference how they were joined."""
+        words = []
+        for word in split_terms(chunk):
+            if word.isalpha():
+                words += self._without_affix(self._fold(word))
+            elif word[1:2] == "-" and word[0].isalpha() and "@" not in word:
+                words += word[0], self._fold(word[2:])
+            elif word.isalnum() and len(runs := runs_of(word)) > 1:
+                whole = len(runs) > (2 if private.is_private(word) else _MOST_RUNS)
+                words += map(self._fold, [word] if whole else runs)
+            elif word != GAP:
+                # A fraction may yet turn out to be the end of a mixed number.
+                words.append(word if is_fraction(word) else self._fold(word))
+        return words
+
+    def _without_affix(self, word: str) -> list[str]:
+        if word.endswith(self._suffixes) or word.startswith(self._prefixes):
+            for suffix in self._suffixes:
+                if word.endswith(suffix) and len(word) - len(suffix) >= _SHORTEST_NEGATED:
+                    return [word.removesuffix(suffix), suffix]
+            for prefix in self._prefixes:
+                rest = word.removeprefix(prefix)
+                if len(word) > len(rest) >= _SHORTEST_NEGATED and rest in self._costs:
+                    return [word] if word in self._costs else [prefix, rest]
+        return [word]
+
+    def _measure(self, words: list[str]) -> list[str]:
+        """Mark ids, and give each number and unit one spelling. Other signs are dropped."""
+        if self._ids:
+            words = [with_role(it, Role.ID) if own else it for it, own in private.gather(words)]
+        terms: list[str] = []
+        price = ""  # A currency that came before its number.
+        for at, word in enumerate(words):
+            counted = bool(terms) and is_number(terms[-1])
+            if is_number(word):
+                if counted and len(terms[-1]) <= 3 and terms[-1].isdigit():
+                    if is_fraction(mixed := f"{terms[-1]}-{word}"):
+                        word, terms = mixed, terms[:-1]
+                    elif len(word) == 3 and word[0] == "0" and word.isdigit():
+                        word = terms.pop() + word
+                word = self._fold(word)
+                is_id = len(word) == _ID_DIGITS and word.isdigit() and not word.endswith("00")
+                terms.append(with_role(word, Role.ID) if is_id else word)
+                if price:
+                    terms.append(price)
+            elif word in self._units and counted and self._is_unit(words, at):
+                terms.append(self._units[word])
+            elif len(word) >= _ID_RUNS and word.isalnum() and len(runs_of(word)) >= _ID_RUNS:
+                terms.append(with_role(word, Role.ID))
+            elif not is_sign(word):
+                terms.append(word)
+            price = self._units.get(word, "") if not counted and word in "$€£¥" else ""
+        return terms
+
+    def _is_unit(self, words: list[str], at: int) -> bool:
+        """Whether a unit that follows a number is one. "in" and "by" are also prepositions."""
+        if words[at] not in self._stop:
+            return True
+        following = words[at + 1] if at + 1 < len(words) else ""
+        if self._units[words[at]] == "x":
+            return is_number(following)
+        year = len(words[at - 1]) == 4 and words[at - 1].isdigit()
+        two_in_one = following == "1" and words[at - 1].isdigit()
+        return not (year or two_in_one or following == "the") and self._wordy.isdisjoint(words)
+
+    def _join_letters(self, words: list[str]) -> list[str]:
+        """Single letters in a row are an abbreviation: "u s a", "a/c"."""
+        terms: list[str] = []
+        joining = False
+        for word in words:
+            letter = len(word) == 1 and "a" <= word <= "z" and word != "x"
+            if letter and joining:
+                terms[-1] += word
+            else:
+                terms.append(word)
+            joining = letter
+        return terms
+
+    def _join(self, words: list[str]) -> list[str]:
+        """Read neighbours as the one word that they spell, if the model lists it."""
+        terms, at = [], 0
+        while at < len(words):
+            word, size = words[at], 1
+            for last in range(at + 1, min(at + _MOST_RUNS, len(words))):
+                word += words[last]
+                if word in self._costs and self._belong(words, at, last + 1):
+                    size = last + 1 - at
+            terms.append("".join(words[at : at + size]))
+            at += size
+        return terms
+
+    def _belong(self, words: list[str], first: int, last: int) -> bool:
+        parts = words[first:last]
+        joined = "".join(parts)
+        if joined.isalpha():
+            if len(parts) > 2 or joined in self._stop:
+                return False
+            if parts[0] in self._prefixes or joined in self._compounds:
+                return True
+        elif runs_of(joined) != parts or "x" in parts[1:] or self._is_measure(words, first):
+            return False
+        if small := [it for it in parts if it in self._small and (joined.isalpha() or len(it) > 1)]:
+            # A preposition cannot end a phrase ("check in"), nor a pronoun start one ("i phone").
+            edge = last == len(words) if small[0] == parts[-1] else first == 0
+            alone = sum(word in self._small for word in words) == 1
+            article = small[0] == parts[0] and small[0] not in self._wordy
+            if article or not (edge and alone and joined.isalpha()) or small[0] in self._negating:
+                return False
+        apart = sum(self._costs.get(part, _UNLISTED_COST) for part in parts)
+        return self._costs[joined] + _JOIN_MARGIN < apart
+
+    def _is_measure(self, words: list[str], at: int) -> bool:
+        """Whether a number with its unit starts here, or the "x" of dimensions."""
+        if words[at] == "x":
+            return at > 0 and (is_number(words[at - 1]) or words[at - 1] in self._units)
+        return is_number(words[at]) and words[at + 1] in self._units
+
+    def _relate(self, words: list[str]) -> list[str]:
+        """Give roles to words, by the small words around them."""
+        if not self._negating.isdisjoint(words):
+            words = self._negate(words)
+        if not self._goals.isdisjoint(words):
+            self._point(words)
+        if len(self._wordy.intersection(words)) <= 1:
+            for at, word in enumerate(words):
+                label = len(word) == 1 and word in self._stop and 0 < at == len(words) - 1
+                if label or word in self._carriers:
+                    words[at] = with_role(word, Role.STRESSED)
+        return words
+
+    def _negate(self, words: list[str]) -> list[str]:
+        """Replace each negator and the word that it governs by one negated term."""
+        terms: list[str] = []
+        waiting = None  # The place in `terms` of a negator that has met no word yet.
+        for at, word in enumerate(words):
+            if word in self._suffixes and terms and self._is_content(terms[-1]):
+                if self._gratis.isdisjoint(words[at - 1 : at + 2]) and terms[-1].isalpha():
+                    word = with_role(terms.pop(), Role.NEGATED)
+            elif word in self._negators:
+                waiting = len(terms)
+            elif waiting is not None and self._is_content(word):
+                if not is_number(word):  # As in "no. 5".
+                    del terms[waiting]
+                    word = with_role(word, Role.NEGATED)
+                waiting = None
+            terms.append(word)
+        if waiting and self._is_content(terms[waiting - 1]):
+            terms[waiting - 1 : waiting + 1] = [with_role(terms[waiting - 1], Role.NEGATED)]
+        return terms
+
+    def _point(self, words: list[str]) -> None:
+        """Mark the two ends of "A to B" and of "to B from A", in place."""
+        content = [at for at, word in enumerate(words) if self._is_content(word)]
+
+        def first_after(cues: frozenset[str]) -> tuple[int, int]:
+            cue = next((at for at, word in enumerate(words) if word in cues), len(words))
+            return cue, next((at for at in content if at > cue), -1)
+
+        (to, goal), (start, source) = first_after(self._goals), first_after(self._sources)
+        if start < to or source < 0:
+            source = to - 1
+        if goal >= 0 and source != goal and source in content:
+            words[source] = with_role(words[source], Role.SOURCE)
+            words[goal] = with_role(words[goal], Role.GOAL)
+
+    def _is_content(self, term: str) -> bool:
+        return term not in self._small and term >= " "
