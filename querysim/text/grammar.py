@@ -171,9 +171,11 @@ class Grammar:
         """Single letters in a row are an abbreviation: "u s a", "a/c"."""
         terms: list[str] = []
         joining = False
-        for word in words:
+        for at, word in enumerate(words):
             letter = len(word) == 1 and "a" <= word <= "z" and word != "x"
-            if letter and joining:
+            # In "a t-shirt", the first letter is an article.
+            leads = joining and terms[-1] == "a" and "".join(words[at : at + 2]) in self._costs
+            if letter and joining and not (leads and at + 1 < len(words)):
                 terms[-1] += word
             else:
                 terms.append(word)

@@ -39,14 +39,15 @@ def quantity(number: str, point: str) -> str:
 
     `point` is the language's decimal mark. It decides what "1,500" and "1.500" mean.
     """
-    if found := _FRACTION.fullmatch(number):
-        if found[3] == "3":
-            return number
-        return f"{int(found[1] or 0) + int(found[2]) / int(found[3]):.10g}"
+    found = _FRACTION.fullmatch(number)
+    if found and found[3] != "3":
+        return f"{int(found[1] or 0) + int(found[2]) / int(found[3]):.10g}".replace(".", point)
+    if found or _VERSION.fullmatch(number):
+        return number
     for mark, grouped in _GROUPED.items():
-        sure = mark != point or len(number) > 7 or number.endswith("000")
+        sure = mark != point or len(number) > len("123,456") or number.endswith("000")
         if sure and grouped.fullmatch(number):
             number = number.replace(mark, "")
     whole, _, rest = number.replace(",", ".").partition(".")
     # Other zeros stay, because version 3.10 is not version 3.1.
-    return f"{whole}.{rest}" if rest.strip("0") else whole
+    return whole + point + rest if rest.strip("0") else whole

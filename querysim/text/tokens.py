@@ -88,7 +88,7 @@ class Lexicon:
         if not word.isalnum() and "@" not in word:
             if is_number(word):
                 return quantity(word, languages.grammar(self._settings.language).get("point", "."))
-            word = word.replace("'", "").replace("-", "").replace(".", "")
+            word = word.replace("'", "").replace("-", "").replace(".", "") or word
         if word.isascii():
             return word
         # No two English words differ by an accent alone.
