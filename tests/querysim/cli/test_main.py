@@ -108,7 +108,8 @@ def test_compare_starts_without_the_heavy_libraries(model_path):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     expected = querysim.load(model_path).similarity("cat", "dog")
     assert float(done.stdout) == pytest.approx(expected, abs=1e-4)
-    assert not re.search(r"\| +(apache_beam|numba|scipy|nltk|rich|pandas\.core)$", done.stderr, re.M)
+    heavy = r"\| +(apache_beam|numba|scipy|nltk|rich|pandas\.core)$"
+    assert not re.search(heavy, done.stderr, re.M)
 
 
 def test_a_scheduler_reads_json_and_exit_codes(run, model_path, tmp_path):
