@@ -1,6 +1,7 @@
 """The report: one HTML page that needs no other file, no script and no network."""
 
 import base64
+import math
 import re
 from collections.abc import Mapping
 from importlib import resources
@@ -28,5 +29,12 @@ def render(plan: Plan, results: Results) -> Mapping[str, str]:
         sections=sections,
         headings=HEADINGS,
         describe=describe,
+        show_p=_show_p,
     )
     return pages
+
+
+def _show_p(p: float, resamples: int) -> str:
+    """If no resample favours the row, the test shows only that p is at most this."""
+    bound = p <= max(2 / (resamples + 1), 0.001)
+    return f"≤ {math.ceil(p * 1000) / 1000:.3f}" if bound else f"{p:.3f}"
