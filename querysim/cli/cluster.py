@@ -11,6 +11,8 @@ from querysim.cli.opening import open_model, tell
 from querysim.cli.table_flags import read_options, write_options_with
 from querysim.results import clusters
 from querysim.results.log import read_log
+from querysim.results.page import find_column
+from querysim.results.previous import read_previous
 
 
 @click.command(cls=BeamCommand)
@@ -22,6 +24,10 @@ from querysim.results.log import read_log
     help="Higher gives smaller clusters.  [default: 0.4 to 0.6, by how dense the log is]",
 )
 @click.option("--summary", is_flag=True, help="Write a row for each cluster, not for each query.")
+@click.option("--previous", metavar="FILE", help="An earlier result, whose clusters go on.")
+@click.option(
+    "--show", multiple=True, metavar="COLUMN", help="Put this column in the page. May be repeated."
+)
 @write_options_with(".html")
 @read_options(tables.QUERIES)
 def cluster(
@@ -29,31 +35,43 @@ def cluster(
     queries: str,
     threshold: float | None,
     summary: bool,
+    previous: str | None,
+    show: tuple[str, ...],
     output: str | None,
     escape: bool,
     options: tables.ReadOptions,
     beam_flags: Sequence[str],
 ) -> None:
-    """Group a query log by intent, and label each group with one of its queries.
+    """Group a query log by intent, and name the topic of each group.
 
     The log's columns are kept, and its clicks and impressions are summed for each cluster.
-    `-o FILE.html` writes a page with a map and a searchable table.
+    `-o FILE.html` writes a page with a map and a searchable table of the queries and their counts.
+    With --previous, known queries keep their clusters, and growth and new topics are marked.
 
     \b
     Examples:
-      querysim cluster model Queries.csv -o clusters.csv
-      querysim cluster model Queries.csv -o clusters.html
+      querysim cluster model Queries.csv -o week-1.csv
+      querysim cluster model Queries.csv --previous week-1.csv -o clusters.html
     """
+    page = output if output and output.lower().endswith(".html") else None
+    if show and (summary or not page):
+        raise click.UsageError("--show needs -o FILE.html, and cannot go with --summary.")
     scorer = open_model(model, beam_flags, output)
-    found = clusters.cluster(scorer, read_log(queries, tables.QUERIES, options), threshold)
-    if output and output.lower().endswith(".html"):
-        files.write(output, found.html(f"Clusters of {PurePath(queries).name}").encode())
+    log = read_log(queries, tables.QUERIES, options)
+    columns = [find_column(log, name) for name in show]
+    before = None if previous is None else read_previous(previous, options)
+    found = clusters.cluster(scorer, log, threshold, before)
+    if page:
+        title = f"Clusters of {PurePath(queries).name}"
+        files.write(page, found.html(title, columns, summary).encode())
     else:
         tables.write_table(found.summary if summary else found.table(), output, escape)
-    alone = found.summary["queries"].to_pylist().count(1)
-    tell(
-        f"Queries: {len(found.numbers):,}. Clusters: {len(found.summary):,} ({alone:,} of one row)."
-    )
+    sizes = found.summary["queries"].to_pylist()
+    count, gone = len(sizes) - sizes.count(0), sizes.count(0)
+    tell(f"Queries: {len(found.places):,}. Clusters: {count:,} ({sizes.count(1):,} of one row).")
+    if before:
+        new = found.summary["new"].to_pylist().count(True)
+        tell(f"New topics: {new:,}. Earlier clusters with no query this time: {gone:,}.")
     tell(f"The threshold was {found.threshold}; a higher --threshold gives smaller clusters.")
     if found.unscored:
         tell(f"Queries left on their own because they have no vector: {found.unscored:,}.")

@@ -22,23 +22,33 @@ _NEIGHBOURS, _PULL = 10, 0.2
 # How far each round's threshold lies above the final one, as a share of the way to 1. Close
 # pairs that one round's blocks kept apart get several chances before either settles for less.
 _ROUNDS = (0.6, 0.4, 0.3, 0.2, 0.1, 0.05, 0.0, 0.0, 0.0)
+# So low that any mean which includes it stays below zero. Infinity would give NaN.
+_NEVER = -1e12
+_NONE = np.zeros(0, np.int64)
 
 
-def link(vectors: Floats, threshold: float, block: int = BLOCK) -> Ints:
+def link(vectors: Floats, threshold: float, block: int = BLOCK, known: Ints = _NONE) -> Ints:
     """The first row of each row's group. Up to `block` rows, this is exact average linkage.
 
     That row of `vectors` ends up holding the group's mean; a copy would double the memory taken.
+    `known` labels the leading rows with groups that they already have. Other rows may join those
+    groups, but none of them is split or joined to another.
     """
     rng = np.random.default_rng(0)
     parent = np.arange(len(vectors))
     sizes = np.ones(len(vectors), np.float32)
+    _, firsts, which = np.unique(known, return_index=True, return_inverse=True)
+    parent[: len(known)] = firsts[which]
+    _fold(vectors, sizes, np.arange(len(known)), firsts[which])
     for share in _ROUNDS:
         groups = np.flatnonzero(sizes)
         last = len(groups) <= block
         level = threshold if last else threshold + share * (1 - threshold)
         for rows in _blocks(vectors, groups, block, rng):
             means, weights = vectors[rows], sizes[rows]
-            into = _link_block(means @ means.T, weights, level)
+            similarity, settled = means @ means.T, np.searchsorted(rows, len(known))
+            similarity[:settled, :settled] = _NEVER
+            into = _link_block(similarity, weights, level)
             _fold(vectors, sizes, rows, into)
             parent[rows] = rows[into]
         parent = parent[parent]

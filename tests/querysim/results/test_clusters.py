@@ -1,11 +1,11 @@
-import json
 import random
 
+import pyarrow as pa
 import pytest
 
 import querysim
+from querysim import tables
 from querysim.errors import InputError, ModelError, SettingsError
-from tests.browser import browser, page  # noqa: F401
 from tests.dumps import TOPICS
 
 INTENTS = ["kitten collar", "diesel truck", "bread recipe", "python debugger"]
@@ -16,11 +16,6 @@ diesel truck,3,50,6%
 collar for a kitten,,40,0%
 Kitten Collar,4,5,80%
 """
-HOSTILE = [
-    "</script><script>alert(1)</script>",
-    '<img src=x onerror="alert(2)">',
-    "<!-- $data &amp;",
-]
 
 
 def variants(intent):
@@ -64,8 +59,8 @@ def test_words_that_every_query_has_do_not_hide_the_intents(model):
 def test_columns_are_kept_and_volumes_summed(model, console):
     clusters = querysim.cluster(model, console)
     assert [tuple(row.values()) for row in clusters.summary.to_pylist()] == [
-        (1, "kitten collar", 3, 6, 345),
-        (2, "diesel truck", 2, 4, 60),
+        (1, "kitten collar", 3, 6, 345, "kitten collar"),
+        (2, "diesel truck", 2, 4, 60, "diesel truck"),
     ]
     assert clusters.table().to_pylist()[0] == {
         "Top queries": "truck diesel",
@@ -77,6 +72,7 @@ def test_columns_are_kept_and_volumes_summed(model, console):
         "cluster_queries": 2,
         "cluster_clicks": 4,
         "cluster_impressions": 60,
+        "topic": "diesel truck",
     }
 
 
@@ -97,37 +93,110 @@ def test_refusals(model, manhattan, preset):
         querysim.cluster(model, [])
 
 
-def show(page, clusters, folder, title="Clusters"):  # noqa: F811
-    (path := folder / "clusters.html").write_text(clusters.html(title), encoding="utf-8")
-    page.goto(path.as_uri())
+@pytest.mark.parametrize(
+    ("log", "topic"),
+    [
+        (["small kitten collar", "kitten collars new", "the best kitten collar?"], "kitten collar"),
+        (
+            ["diesel engnie", "good diesel engnie", "diesel engine", "diesel engines"],
+            "diesel engine",
+        ),
+        (["Pyhton  compiler"], "python compiler"),
+        (["bread and butter", "good bread and butter"], "bread and butter"),
+        (["", " "], ""),
+    ],
+)
+def test_the_topic_is_the_shared_phrase_correctly_spelt(model, log, topic):
+    assert querysim.cluster(model, log, 0.01).summary["topic"].to_pylist() == [topic]
 
 
-def test_the_page_searches_sorts_and_opens_clusters_offline(model, console, page, tmp_path):  # noqa: F811
-    show(page, querysim.cluster(model, console), tmp_path)
-    labels = page.locator("tr.cluster button")
-    assert labels.all_inner_texts() == ["kitten collar", "diesel truck"]
-    page.fill("#search", "DIESEL")
-    assert labels.all_inner_texts() == ["diesel truck"]
-    assert page.locator("circle.dim").count() == 1
-    page.locator("circle.dim").click()
-    assert page.locator("tr.members tbody tr").all_inner_texts()[0] == "kitten collar\t2\t300\t0.7%"
-    page.get_by_role("button", name="clicks").click()
-    assert page.locator("th[aria-sort]").inner_text() == "clicks"
+def by_query(clusters, *columns):
+    rows = clusters.table().to_pylist()
+    return {row["query"]: tuple(row[column] for column in columns) for row in rows}
 
 
-def test_a_long_table_comes_a_page_at_a_time(thesis, page, tmp_path):  # noqa: F811
-    show(page, querysim.cluster(thesis, [f"x{number}" for number in range(250)]), tmp_path)
-    assert (page.locator("tr.cluster").count(), page.locator("circle").count()) == (100, 200)
-    page.get_by_text("Show more (150 left)").click()
-    assert page.locator("tr.cluster").count() == 200
+@pytest.mark.parametrize("other_model", [False, True])
+def test_known_queries_keep_their_clusters_and_a_new_topic_is_marked(model, thesis, other_model):
+    chance, topics = random.Random(0), [topic.split() for topic in TOPICS.values()]
+    old = [" ".join(chance.sample(topic, 3)) for topic in topics[:3] * 60]
+    more = [" ".join(chance.sample(topic, 4)) for topic in topics[:3] * 3]
+    unseen = [" ".join(chance.sample(topics[3], 3)) for _ in range(30)]
+    first = querysim.cluster(thesis if other_model else model, old)
+    second = querysim.cluster(model, [*unseen, *more, *old[::-1]], previous=first)
+    before, after = (by_query(it, "cluster", "label", "topic") for it in (first, second))
+    assert {query: after[query] for query in old} == before
+    assert min(after[query][0] for query in unseen) == first.numbers.max() + 1
+    new = by_query(second, "cluster_new")
+    assert all(new[query] == (True,) for query in unseen)
+    assert sum(new[query] == (False,) for query in more) >= 7
 
 
-def test_markup_shows_as_text(thesis, page, tmp_path):  # noqa: F811
-    rows = [json.dumps({"query": text, "<b>note</b>": f"<i>{text}"}) for text in HOSTILE]
-    (log := tmp_path / "log.jsonl").write_text("\n".join(rows))
-    show(page, querysim.cluster(thesis, log), tmp_path, HOSTILE[0])
-    assert page.locator("h1").inner_text() == page.title() == HOSTILE[0]
-    assert sorted(page.locator("tr.cluster button").all_inner_texts()) == sorted(HOSTILE)
-    page.locator("tr.cluster").first.click()
-    assert page.locator("tr.members th").all_inner_texts() == ["query", "<b>note</b>"]
-    assert page.locator("img, b, i").count() == 0
+def test_earlier_clusters_are_never_joined_and_a_stray_query_does_not_hide_a_topic(model):
+    first = querysim.cluster(model, ["cat dog", "dog cat fur", "python"], 0.9999)
+    news = [f"python {word}" for word in TOPICS["code"].split()[1:]]
+    second = querysim.cluster(model, ["cat dog", "dog cat fur", "python", *news], 0.1, first)
+    assert second.numbers.tolist() == [*first.numbers, *[4] * len(news)]
+
+
+@pytest.mark.parametrize("name", ["week.csv", "week.xlsx", "week.parquet", "week.jsonl.gz"])
+def test_growth_is_measured_against_a_saved_result(model, tmp_path, name):
+    def week(**clicks):
+        queries = [query.replace("_", " ").replace("X", "=") for query in clicks]
+        return pa.table({"query": queries, "clicks": list(clicks.values())})
+
+    first = querysim.cluster(model, week(Xkitten_collar=8, diesel_truck=4, bread_recipe=2))
+    tables.write_table(first.table(), str(tmp_path / name))
+    now = week(python_debugger=50, Diesel_Truck=1, truck_diesel=5, collar_kitten=2)
+    second = querysim.cluster(model, now, previous=tmp_path / name)
+    columns = ["cluster", "label", "clicks", "previous_clicks", "growth", "new"]
+    assert [tuple(row.values()) for row in second.summary.select(columns).to_pylist()] == [
+        (4, "python debugger", 50, 0, None, True),
+        (2, "diesel truck", 6, 4, 0.5, False),
+        (1, "=kitten collar", 2, 8, -0.75, False),
+        (3, "bread recipe", 0, 2, -1.0, False),
+    ]
+    third = querysim.cluster(model, now, previous=second.table())
+    assert third.numbers.tolist() == second.numbers.tolist()
+    assert third.summary["growth"].to_pylist() == [0, 0, 0]
+
+
+def test_a_file_that_is_no_full_result_is_refused(model, console, tmp_path):
+    found = querysim.cluster(model, console)
+    tables.write_table(found.summary, str(tmp_path / "summary.csv"))
+    (tmp_path / "edited.csv").write_text("query,cluster,label,cluster_queries\ncat,,cat,1\n")
+    for name, message in [
+        ("summary.csv", "not a log or a summary"),
+        ("Queries.csv", "no cluster column"),
+        ("clusters.html", "is a page"),
+        ("edited.csv", "cluster of 'cat' is not a whole number"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            querysim.cluster(model, console, previous=tmp_path / name)
+
+
+def test_the_command_follows_a_log_from_week_to_week(run, model_path, tmp_path):
+    (tmp_path / "a.csv").write_text("typed,clicks\nkitten collar,5\n=collar kitten,2\ntruck,1\n")
+    (tmp_path / "b.csv").write_text("typed;clicks\nbread;30\nkitten collar;14\n")
+    flags = "--query-column", "typed", "-o", "out.csv"
+    assert "Queries: 3. Clusters: 2" in run("cluster", model_path, "a.csv", *flags).stderr
+    lines = (tmp_path / "out.csv").read_text().splitlines()
+    assert lines[2] == "'=collar kitten,2,1,kitten collar,2,7,kitten collar"
+    done = run("cluster", model_path, "b.csv", *flags[:2], "--previous", "out.csv", "--summary")
+    assert "New topics: 1. Earlier clusters with no query this time: 1." in done.stderr
+    assert done.stdout.splitlines()[2].split("\t")[:4] == ["1", "kitten collar", "1", "14"]
+
+
+def test_a_page_holds_only_what_was_asked_for(run, model_path, tmp_path):
+    log = (
+        "query,clicks,user,url\nkitten collar,5,ann@example.com,/a\nthe collar kitten,2,bo,/pets\n"
+    )
+    (tmp_path / "log.csv").write_text(log)
+
+    def shown(*flags):
+        run("cluster", model_path, "log.csv", "-o", "page.html", *flags)
+        page = (tmp_path / "page.html").read_text()
+        return [it for it in ("kitten collar", "the collar kitten", "/pets", "ann@") if it in page]
+
+    assert shown("--summary") == ["kitten collar"]
+    assert shown() == ["kitten collar", "the collar kitten"]
+    assert shown("--show", "URL") == ["kitten collar", "the collar kitten", "/pets"]

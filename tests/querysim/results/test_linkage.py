@@ -80,3 +80,13 @@ def test_the_map_places_vectors_that_say_nothing(count):
     centres, radii = lay_out(np.zeros((count, 4), np.float32), np.ones(count), 1.2)
     assert np.isfinite(centres).all()
     assert len(np.unique(centres, axis=0)) == len(radii) == count
+
+
+@pytest.mark.parametrize("block", [64, 2048])
+def test_known_groups_are_neither_split_nor_joined_but_take_newcomers(block):
+    vectors, truth = planted(40, 20, noise=0.4)
+    known = truth[:400] * 2 + np.arange(400) % 2  # Each true group was cut in two.
+    roots = link(vectors, 0.5, block, known)
+    assert adjusted_rand_score(known, roots[:400]) == 1
+    assert (roots[400:] < 400).mean() > 0.95
+    assert (truth[roots] == truth).all()
