@@ -53,7 +53,8 @@ class Gcs(Buckets):
     def erase_versions(self, folder: str) -> str | None:
         name, key = bucket_and_key(folder)
         bucket = self._beam.client.bucket(name)
-        for blob in list(bucket.list_blobs(prefix=key and f"{key}/", versions=True)):
+        # The library would send a Boolean as "True", which not every server understands.
+        for blob in list(bucket.list_blobs(prefix=key and f"{key}/", versions="true")):
             if blob.time_deleted:
                 bucket.delete_blob(blob.name, generation=blob.generation)
         bucket.reload()
