@@ -97,7 +97,7 @@ def _beir(rows):
     return {
         "corpus.jsonl": json_lines({"_id": str(n), "title": "", "text": r[1]} for n, r in numbered),
         "queries.jsonl": json_lines({"_id": f"q{n}", "text": row[0]} for n, row in numbered),
-        "qrels/test.tsv": delimited(qrels, delimiter="\t"),
+        "qrels/train.tsv": delimited(qrels, delimiter="\t"),
     }
 
 

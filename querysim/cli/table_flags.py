@@ -1,12 +1,13 @@
 """The flags of every command that reads or writes a table."""
 
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import click
 
-from querysim.tables import BAD_ROWS_FILE, Kind, ReadOptions, Writer
+from querysim.tables import BAD_ROWS_FILE, Kind, ReadOptions, Writer, notes
 from querysim.tables.encoders import ENCODERS
 from querysim.tables.formats import FORMATS
 from querysim.tables.roles import Role
@@ -40,11 +41,11 @@ def read_options(*kinds: Kind) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def run(*args: Any, **flags: Any) -> Any:
-            named = {name: flags.pop(f"{name}_column") for name in roles}
+            named = {name: tuple(dict.fromkeys(flags.pop(f"{name}_column"))) for name in roles}
             delimiter, bad_rows = flags.pop("delimiter"), flags.pop("bad_rows")
             skip = flags.pop("skip_bad_rows") or bad_rows is not None
             options = ReadOptions(
-                columns={name: column for name, column in named.items() if column is not None},
+                columns={name: it if len(it) > 1 else it[0] for name, it in named.items() if it},
                 encoding=flags.pop("encoding"),
                 skip_bad_rows=skip,
                 bad_rows=_writable(bad_rows or BAD_ROWS_FILE) if skip else None,
@@ -56,6 +57,7 @@ def read_options(*kinds: Kind) -> Callable[[Command], Command]:
                 sheet=flags.pop("sheet"),
                 unescape=flags.get("escape", True),
             )
+            notes.listeners[:] = [_tell_once]
             return command(*args, options=options, **flags)
 
         decorated: Command = run
@@ -78,7 +80,7 @@ def write_options_with(*others: str) -> Callable[[Command], Command]:
     escape = click.option(
         "--escape/--no-escape",
         default=True,
-        help="Put an apostrophe before CSV cells that a spreadsheet would run.  [default: escape]",
+        help="Put an apostrophe before cells that a spreadsheet would run.  [default: escape]",
     )
     return lambda command: output(escape(command))
 
@@ -89,7 +91,15 @@ def write_options(command: Command) -> Command:
 
 def _column_flag(role: Role) -> Callable[[Command], Command]:
     usage = "by name, dotted path or position" if role.names else "which is used only when named"
-    return click.option(role.flag, metavar="COLUMN", help=f"The {role.name} column, {usage}.")
+    several = " Repeat it to join a title and a description." * (role.holds == "prose")
+    explained = f"The {role.name} column, {usage}.{several}"
+    return click.option(role.flag, multiple=True, metavar="COLUMN", help=explained)
+
+
+@functools.cache
+def _tell_once(message: str) -> None:
+    # Looking the stream up now lets a progress bar keep the line above itself.
+    print(message, file=sys.stderr)
 
 
 def _writable(path: str | None, others: tuple[str, ...] = ()) -> str | None:

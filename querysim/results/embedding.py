@@ -12,7 +12,7 @@ from typing import BinaryIO
 import numpy as np
 import pyarrow as pa
 
-from querysim import files, tables
+from querysim import tables
 from querysim.errors import SettingsError
 from querysim.results.encoder import Encoder
 from querysim.results.log import TEXTS, Log
@@ -123,7 +123,8 @@ def _table(path: str, blocks: Iterator[Encoded], written: VectorFile, _: pa.Tabl
 
 
 def _describe(path: str, written: VectorFile, **more: object) -> None:
-    files.write(f"{path}.json", json.dumps(asdict(written) | more, ensure_ascii=False).encode())
+    with tables.output(f"{path}.json") as stream:
+        stream.write(json.dumps(asdict(written) | more, ensure_ascii=False).encode())
 
 
 EXPORTS: dict[str, Callable[[str, Iterator[Encoded], VectorFile, pa.Table], None]] = {

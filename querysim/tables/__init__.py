@@ -2,7 +2,14 @@
 
 from querysim.tables.batches import BadRow, Batch
 from querysim.tables.dumps import Dump, find_dumps
-from querysim.tables.frames import Frame, TableSource, is_frame, save_frame, source_name
+from querysim.tables.frames import (
+    Frame,
+    TableSource,
+    frame_table,
+    is_frame,
+    save_frame,
+    source_name,
+)
 from querysim.tables.options import ReadOptions
 from querysim.tables.planning import Table
 from querysim.tables.reading import (
@@ -55,6 +62,7 @@ __all__ = [
     "TableSource",
     "Writer",
     "find_dumps",
+    "frame_table",
     "is_frame",
     "output",
     "plan",

@@ -1,7 +1,8 @@
 """BEIR's corpus, queries and qrels, joined into one dump.
 
 A document is a snippet of every query for which it was judged relevant. Any other document is
-read as in a plain corpus, with its title as the query.
+read as in a plain corpus, with its title as the query. Test and dev judgements are what a model is
+measured on, so they are never learnt from.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,12 +17,14 @@ from querysim.errors import InputError
 from querysim.tables.batches import BadRow, Batch
 from querysim.tables.dumps import Dump
 from querysim.tables.each import Each, in_turn
+from querysim.tables.notes import note
 from querysim.tables.options import WHOLE_FILES, ReadOptions
 from querysim.tables.planning import Table, plan_files
-from querysim.tables.roles import DUMP, Kind, Role
+from querysim.tables.roles import DUMP, Kind, Role, words_of
 from querysim.tables.splits import FileSplit, Split
 from querysim.tables.weights import weigh
 
+_HELD_OUT = {"test", "dev", "validation"}
 _ID = Role("id", ("id", "(doc|corpus|query)id"))
 _CORPUS = Kind("corpus", (_ID, *DUMP.roles))
 _QUERIES = Kind("queries", (_ID, Role("text", ("text", "query"))))
@@ -130,6 +133,17 @@ class _Unmatched(Split):
 def plan_beir(
     parts: Mapping[str, Sequence[files.File]], options: ReadOptions, split_bytes: int, each: Each
 ) -> list[Split]:
+    held_out = [
+        file
+        for file in parts["qrels"]
+        if _HELD_OUT.intersection(words_of(file.path.rpartition("/")[2]))
+    ]
+    if held_out:
+        note(f"Left out, as judgements to test on: {', '.join(file.path for file in held_out)}.")
+        parts = {**parts, "qrels": [file for file in parts["qrels"] if file not in held_out]}
+    if not parts["qrels"]:
+        alone = Dump(parts["corpus"][0].path, tuple(parts["corpus"]))
+        return [*plan_files([Table(alone, DUMP, options)], split_bytes, each)[0]]
     tables = {part: Dump(found[0].path, tuple(found)) for part, found in parts.items()}
     plain = replace(options, columns={})
     small = [Table(tables["queries"], _QUERIES, plain), Table(tables["qrels"], _QRELS, plain)]

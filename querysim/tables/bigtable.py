@@ -15,11 +15,12 @@ import msgspec
 import pyarrow as pa
 import xxhash
 
-from querysim.errors import InputError, SettingsError
+from querysim.errors import InputError, QuerysimError, SettingsError
 from querysim.tables.batches import Chunk
 from querysim.tables.columns import Columns
 from querysim.tables.fields import Field
 from querysim.tables.formats.base import Reader, Survey
+from querysim.tables.notes import note
 from querysim.tables.options import ReadOptions
 from querysim.tables.roles import Kind
 from querysim.tables.sources import Source, Span
@@ -122,7 +123,7 @@ def plan_table(path: str, kind: Kind, options: ReadOptions, split_bytes: int) ->
     if survey is None:
         raise InputError(f"{path} is empty: it holds no rows.")
     # A column goes by its qualifier, unless that is ambiguous or the user names the family too.
-    full = {name for name in options.columns.values() if ":" in name}
+    full = {name for _, name in options.named() if ":" in name}
     short = {field.label: field.label.partition(":")[2] for field in survey.fields}
     uses = Counter(short.values())
     fields = [
@@ -133,6 +134,7 @@ def plan_table(path: str, kind: Kind, options: ReadOptions, split_bytes: int) ->
     # These need not be in the sample: a sparse column may be in none of the first rows.
     fields += [Field((name,)) for name in sorted(full)]
     paths = Columns(path, fields).resolve(kind, options.columns)
+    note(f"{path}: {Columns(path, fields).describe(kind, paths)}")
     scale = weight_scale(survey.fields, paths, ".")
     assert isinstance(survey.reader, RowRange)
     return [
@@ -167,13 +169,23 @@ def _name(cell: Any) -> str:
 def _open(path: str) -> Iterator[Any]:
     project, instance, name, _ = _address(path)
     try:
-        from google.api_core.exceptions import GoogleAPIError
-        from google.auth.exceptions import GoogleAuthError
+        from google.api_core import exceptions as failures
+        from google.auth.exceptions import DefaultCredentialsError, GoogleAuthError
         from google.cloud.bigtable.data import BigtableDataClient
+        from grpc import RpcError
     except ImportError:
         raise SettingsError(f'{_SCHEME} needs the gcp extra: pip install ".[gcp]"') from None
     try:
         with BigtableDataClient(project=project) as client:
             yield client.get_table(instance, name)
-    except (GoogleAPIError, GoogleAuthError) as error:
+    except (
+        failures.BadRequest,
+        failures.Unauthorized,
+        failures.Forbidden,
+        failures.NotFound,
+        DefaultCredentialsError,
+    ) as error:
         raise InputError(f"Cannot read {path}: {error}") from None
+    except (failures.GoogleAPIError, GoogleAuthError, RpcError, OSError) as error:
+        # An outage, a deadline or a quota may have passed by the next try.
+        raise QuerysimError(f"Cannot read {path}: {error}") from None

@@ -4,37 +4,15 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from querysim.errors import InputError
+from querysim.errors import InputError, SettingsError
+from querysim.tables import reports
 from querysim.tables.fields import ANY_KEY, Field, Path, is_bookkeeping
 from querysim.tables.numbers import looks_numeric
-from querysim.tables.roles import DUMP, RATED, Kind, Role, plain_name
+from querysim.tables.responses import RESPONSES, Response, is_clause
+from querysim.tables.roles import CLICKS, DUMP, LOG, QUERIES, RATED, Kind, Role, plain_name
 
 NO_COLUMN = "none"
 _LISTED = 40
-
-
-@dataclass(frozen=True)
-class _Response:
-    """A search engine's saved answer: the path that gives it away, and where its results are."""
-
-    mark: Path
-    results: Path
-    highlights: Path | None = None
-    query: Path | None = None
-
-
-_RESPONSES = {
-    "SerpApi": _Response(
-        ("search_parameters", "q"), ("organic_results",), query=("search_parameters", "q")
-    ),
-    "Elasticsearch": _Response(("hits", "hits"), ("hits", "hits"), ("hits", "hits", "highlight")),
-    "Solr": _Response(
-        ("response", "docs"),
-        ("response", "docs"),
-        ("highlighting",),
-        ("responseHeader", "params", "q"),
-    ),
-}
 
 
 @dataclass(frozen=True)
@@ -45,26 +23,55 @@ class Columns:
     fields: Sequence[Field]
     headed: bool = True
 
-    def resolve(self, kind: Kind, named: Mapping[str, str]) -> dict[str, Path]:
-        """A path for each role found, or an error that lists the columns and the flag to use."""
-        found = {
-            role.name: self._named(role, named[role.name])
-            for role in kind.roles
-            if named.get(role.name, NO_COLUMN) != NO_COLUMN
-        }
+    def resolve(self, kind: Kind, named: Mapping[str, str | Sequence[str]]) -> dict[str, Path]:
+        """A path for each role of `kind` that is found, given the columns `named` by the user.
+
+        Further columns of one role get the keys "snippet+1", "snippet+2" and so on. If a role is
+        missing or ambiguous, the error lists the columns and the flag to use.
+        """
+        found: dict[str, Path] = {}
+        for role in kind.roles:
+            given = named.get(role.name, NO_COLUMN)
+            names = [given] if isinstance(given, str) else given
+            if len(names) > 1 and role.holds != "prose":
+                raise SettingsError(f"{role.flag} takes one column, not {' and '.join(names)}.")
+            found |= _numbered(role, [self._named(role, it) for it in names if it != NO_COLUMN])
         unnamed = [role for role in kind.roles if role.name not in named]
         if self.headed:
             for role in unnamed:
-                if path := self._usual(role, found):
-                    found[role.name] = path
+                parts = [self._usual(it, found) for it in (role.title, role) if it]
+                found |= _numbered(role, [path for path in parts if path])
         else:
             found |= self._by_position(unnamed, found)
         missing = [role for role in kind.roles if role.required and role.name not in found]
         if missing:
-            raise self._missing(missing)
+            raise self._missing(missing, kind == DUMP)
         if kind == DUMP and "query" not in found and not named.keys() & {"query", "snippet"}:
             self._refuse_unknown_query(found)
-        return {role.name: found[role.name] for role in kind.roles if role.name in found}
+        order = [role.name for role in kind.roles]
+        return dict(sorted(found.items(), key=lambda item: order.index(role_of(item[0]))))
+
+    def counts(self) -> tuple[str, ...]:
+        """The columns of a report that its totals add up, whether or not they are read."""
+        paths = {self._usual(role, {}) for role in (*QUERIES.roles[1:], LOG.roles[1])}
+        return tuple(sorted(path[0] for path in paths if path and len(path) == 1))
+
+    def describe(self, kind: Kind, paths: Mapping[str, Path]) -> str:
+        """Which columns were taken for `kind`, and which numbers could have been but were not."""
+        labels = {field.path: f"'{field.label}'" for field in self.fields if self.headed}
+        taken = [
+            f"{role_of(key)} from {labels.get(path, '.'.join(path).replace('column_', 'column '))}"
+            for key, path in paths.items()
+        ]
+        flags = [role.flag for role in kind.roles if role.numeric and role.name not in paths]
+        spare = [
+            labels[field.path]
+            for field in self.fields
+            if self.headed and field.holds_numbers and field.path not in paths.values()
+            if not is_bookkeeping(field.label) and _rank(CLICKS.roles[1], field) is None
+        ]
+        unused = f" Numbers not used: {', '.join(spare[:6])} (see {' and '.join(flags)})."
+        return f"{', '.join(taken)}.{unused if flags and spare else ''}"
 
     def _named(self, role: Role, name: str) -> Path:
         name = re.sub(r"\[\*?\]", "", name) if "." in name else name
@@ -93,13 +100,34 @@ class Columns:
             if len(marked) == 1:
                 return marked[0].path
             fields = marked or _below(fields, response.results)
-        elif response and role.name == "query" and (asked := _below(fields, response.query)):
-            return asked[0].path
+        elif role.name == "query" and (asked := self._typed_query(response)):
+            return asked
         ranked = [(rank, field) for field in fields if (rank := _rank(role, field)) is not None]
         if not ranked:
-            return None
-        best = min(rank for rank, _ in ranked)
-        return self._only(role, [field for rank, field in ranked if rank == best])
+            return self._by_shape(role, taken)
+        best = [field for rank, field in ranked if rank == min(rank for rank, _ in ranked)]
+        # A report that compares periods has each count twice, the latest first.
+        return self._only(role, best[:1] if role.holds == "count" else best)
+
+    def _typed_query(self, response: Response | None) -> Path | None:
+        """Where `responses.mend` puts the text of a query in an engine's own language."""
+        if response and response.query and _below(self.fields, response.query[:-1]):
+            return response.query
+        clauses = [f for f in _below(self.fields, ("query",)) if any(map(is_clause, f.path[1:2]))]
+        typed = any(plain_name(field.path[-1]) == "userquery" for field in self.fields)
+        return ("query",) if clauses and not typed else None
+
+    def _by_shape(self, role: Role, taken: Mapping[str, Path]) -> Path | None:
+        path = None
+        if role.by_shape:
+            field = reports.query_column(self.fields)
+            path = field.path if field else None
+        elif role == LOG.roles[1]:
+            # Nothing counts the searches, so what is nearest to that will do.
+            path = self._usual(QUERIES.roles[2], taken) or self._usual(QUERIES.roles[1], taken)
+        elif role.holds == "count":
+            path = reports.count_columns(self.fields).get(role.name)
+        return None if path in taken.values() else path
 
     def _by_position(self, roles: list[Role], taken: Mapping[str, Path]) -> dict[str, Path]:
         """Text columns take the text roles in order, if there is just one way to do it."""
@@ -107,8 +135,8 @@ class Columns:
         needed = [role for role in roles if role.required]
         if len(free) == len(needed) and not any(role.numeric for role in needed):
             return self._paired(needed, free)
-        numbers = [field for field in free if _holds_numbers(field)]
-        texts = [field for field in free if field not in numbers and not _holds_ids(field)]
+        numbers = [field for field in free if field.holds_numbers]
+        texts = [field for field in free if field not in numbers and not field.holds_ids]
         text_roles = [role for role in roles if not role.numeric and role.name != "group"]
         if len(texts) < len(text_roles):
             text_roles = [role for role in text_roles if role.required]
@@ -135,15 +163,15 @@ class Columns:
                 len(field.path) == 1
                 and field.path not in found.values()
                 and any(isinstance(v, str) and not looks_numeric(v) for v in field.values)
-                and not (is_bookkeeping(field.label) or _holds_ids(field))
+                and not (is_bookkeeping(field.label) or field.holds_ids)
             ):
                 raise InputError(
                     f"{self.file} has no query column ({self._listing()}). Name it with "
                     f"--query-column, or pass --query-column {NO_COLUMN} to read snippets alone."
                 )
 
-    def _response(self) -> _Response | None:
-        return next((r for r in _RESPONSES.values() if _below(self.fields, r.mark)), None)
+    def _response(self) -> Response | None:
+        return next((r for r in RESPONSES.values() if _below(self.fields, r.mark)), None)
 
     def _in_no_results(self, path: Path) -> bool:
         """Whether the path leads into the results of a search that found nothing."""
@@ -163,7 +191,7 @@ class Columns:
             )
         return fields[0].path
 
-    def _missing(self, roles: list[Role]) -> InputError:
+    def _missing(self, roles: list[Role], is_dump: bool = False) -> InputError:
         names = " or ".join(role.name for role in roles)
         flags = " and ".join(role.flag for role in roles)
         advice = f"Name {'it' if len(roles) == 1 else 'them'} with {flags}"
@@ -180,6 +208,8 @@ class Columns:
             for field in self.fields
         ):
             advice += ". If the first row is data, pass --no-header"
+        if is_dump:
+            advice += ". For a log of product ids pass --catalogue, and for queries alone, --log"
         return InputError(f"{self.file} has {cause} ({self._listing()}). {advice}.")
 
     def _listing(self) -> str:
@@ -199,8 +229,19 @@ def _rank(role: Role, field: Field) -> tuple[int, int] | None:
         names.append(field.path[-2])
     if role.name == "query" and field.path[0] == "query":
         names.append("query")
-    ranks = [rank for name in names if (rank := role.rank(name)) is not None]
+    # "Related searches" is no count, and "Results per query" no query.
+    loosely = len(field.path) == 1 and (role.holds == "id" or field.holds_numbers == role.numeric)
+    ranks = [rank for name in names if (rank := role.rank(name, loosely)) is not None]
     return (min(ranks), len(field.path)) if ranks else None
+
+
+def role_of(key: str) -> str:
+    """The role that a key of `Columns.resolve` belongs to."""
+    return key.partition("+")[0]
+
+
+def _numbered(role: Role, paths: Sequence[Path]) -> dict[str, Path]:
+    return {f"{role.name}+{n}" if n else role.name: p for n, p in enumerate(dict.fromkeys(paths))}
 
 
 def _titles(field: Field) -> bool:
@@ -215,16 +256,6 @@ def _fits(path: Path, other: Path) -> bool:
     return len(path) == len(other) and all(
         a == b or ANY_KEY in (a, b) for a, b in zip(path, other, strict=True)
     )
-
-
-def _holds_numbers(field: Field) -> bool:
-    """Most values decide, so that a stray word is reported on its line."""
-    numeric = [looks_numeric(value) for value in field.values]
-    return numeric[0] and 2 * sum(numeric) >= len(numeric)
-
-
-def _holds_ids(field: Field) -> bool:
-    return all(re.fullmatch(r"\S*\d\S*|https?://\S+", str(value)) for value in field.values)
 
 
 def _length(field: Field) -> float:

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 from querysim import files
 from querysim.errors import InputError
 from querysim.tables.options import ReadOptions
+from querysim.tables.sources import unreadable
 
-# Markers, checksums, unfinished parts, Office lock files and notes for people.
+# Markers, checksums, partial files, Office lock files, notes for people, and skipped rows.
 NOT_DATA = re.compile(
     r"(^|/)([._]|~\$)|\.(crc|md|md5|sha256|avsc)$|_\$folder\$$|(^|/)(README|LICEN[CS]E)[^/]*$"
+    r"|(^|/)bad-rows\.jsonl$"
 )
 BEIR_PARTS = ("qrels", "queries", "corpus")
 
@@ -21,6 +23,8 @@ class Dump:
 
     name: str
     files: tuple[files.File, ...]
+    # Set for one part of a folder: cluster jobs leave empty parts among the full ones.
+    may_be_empty: bool = False
 
 
 class Piped(Dump):
@@ -67,7 +71,9 @@ def beir_parts(dump: Dump) -> dict[str, list[files.File]] | None:
 def _expand(pattern: str) -> list[str]:
     try:
         matches = files.expand(pattern)
-    except (OSError, ValueError) as error:
+    except OSError as error:
+        raise unreadable(pattern, error) from None
+    except ValueError as error:
         raise InputError(f"Cannot read {pattern}: {error}") from None
     if matches != [pattern]:
         # ** matches folders as well as the files in them, which must not be read twice.
@@ -85,7 +91,7 @@ def _data_files(name: str) -> tuple[files.File, ...]:
     try:
         found = files.walk(name)
     except OSError as error:
-        raise InputError(f"Cannot read {error.filename or name}: {error.strerror}.") from None
+        raise unreadable(error.filename or name, error) from None
     data = tuple(file for file in found if not NOT_DATA.search(file.path.removeprefix(name)))
     if not data:
         raise InputError(f"{name} holds no data files.")

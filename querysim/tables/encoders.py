@@ -54,23 +54,17 @@ class Tsv(TableFormat):
         text = to_strings(column)
         if pa.types.is_primitive(column.type):
             return text
-        text = self._guard(text)
+        text = formulas.escape(text) if self.escape else text
         special = pc.match_substring_regex(text, self.needs_quotes)
         if not pc.any(special).as_py():
             return text
         quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
         return pc.if_else(special, quoted, text)
 
-    def _guard(self, text: pa.Array) -> pa.Array:
-        return text
-
 
 class Csv(Tsv):
     delimiter = ","
     needs_quotes = r'[",;\t\r\n]'
-
-    def _guard(self, text: pa.Array) -> pa.Array:
-        return formulas.escape(text) if self.escape else text
 
 
 class JsonLines(TableFormat):
@@ -160,7 +154,12 @@ class Xlsx(TableFormat):
             self._write_row(values)
 
     def finish(self) -> None:
-        self._book.close()
+        from xlsxwriter.exceptions import FileCreateError
+
+        try:
+            self._book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None
 
     def _write_row(self, values: Any) -> None:
         for column, value in enumerate(values):

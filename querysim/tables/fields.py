@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from querysim.tables.numbers import looks_numeric
 from querysim.tables.roles import words_of
 
 Path = tuple[str, ...]
@@ -29,6 +30,16 @@ class Field:
     @property
     def label(self) -> str:
         return self.written or ".".join(self.path)
+
+    @property
+    def holds_numbers(self) -> bool:
+        """Most values decide, so that a stray word is reported on its line."""
+        numeric = [looks_numeric(value) for value in self.values]
+        return bool(numeric) and numeric[0] and 2 * sum(numeric) >= len(numeric)
+
+    @property
+    def holds_ids(self) -> bool:
+        return all(re.fullmatch(r"\S*\d\S*|https?://\S+|/\S*", str(value)) for value in self.values)
 
 
 def fields_of_records(records: Iterable[Mapping[str, Any]]) -> list[Field]:

@@ -1,4 +1,4 @@
-"""The escape that keeps a CSV cell from running as a formula: an apostrophe in front.
+"""The escape that keeps a CSV or TSV cell from running as a formula: an apostrophe in front.
 
 A cell that already has apostrophes before such a sign gets one more, so it can always be undone.
 """

@@ -36,25 +36,23 @@ def source_name(source: TableSource) -> str:
     return os.fspath(source)
 
 
-def save_frame(frame: Frame, path: str) -> None:
-    """Store `frame` as Parquet at `path`, for workers to read. Equal rows give equal bytes."""
-    import pyarrow.parquet as pq
-
-    sink = pa.BufferOutputStream()
+def frame_table(frame: Frame) -> pa.Table:
+    """`frame` as an Arrow table. The index of a pandas frame is a column if it has a name."""
     try:
         table = pa.table(frame)
-        # A pandas index without a name holds row numbers, not data.
-        table = table.select(
-            [
-                n
-                for n, name in enumerate(table.column_names)
-                if not name.startswith("__index_level_")
-            ]
-        )
-        pq.write_table(table.combine_chunks(), sink, _GROUP_ROWS, store_schema=False)
     except (pa.ArrowException, ValueError) as error:
         cause = "; ".join(map(str, error.args))
         raise InputError(
             f"Cannot read {FRAME_NAME}: {cause}. Give each column one type, such as str."
         ) from None
+    names = enumerate(table.column_names)
+    return table.select([n for n, name in names if not name.startswith("__index_level_")])
+
+
+def save_frame(frame: Frame, path: str) -> None:
+    """Store `frame` as Parquet at `path`, for workers to read. Equal rows give equal bytes."""
+    import pyarrow.parquet as pq
+
+    sink = pa.BufferOutputStream()
+    pq.write_table(frame_table(frame).combine_chunks(), sink, _GROUP_ROWS, store_schema=False)
     files.write(path, memoryview(sink.getvalue()))

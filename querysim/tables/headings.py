@@ -50,7 +50,8 @@ def find_heading(rows: Sequence[Row], kind: Kind, options: ReadOptions) -> Headi
     width = Counter(map(len, body)).most_common(1)[0][0]
     start = next(n for n in filled if not _is_comment(rows[n], width, body))
     if options.header is not False:
-        first = next((n for n in filled if n >= start and _filled(rows[n]) >= min(width, 2)), start)
+        least = max(min(width, 2), width / 2)
+        first = next((n for n in filled if n >= start and _filled(rows[n]) >= least), start)
         if options.header or _looks_like_header(rows[first], rows[first + 1 :], kind):
             return Heading(first + 1, len(rows[first]), rows[first])
     return Heading(start, width)
@@ -58,19 +59,22 @@ def find_heading(rows: Sequence[Row], kind: Kind, options: ReadOptions) -> Headi
 
 def _known_header(rows: Sequence[Row], kind: Kind, options: ReadOptions) -> Heading | None:
     """The first row that names the columns needed, if all above it can only be a preamble."""
-    named = {role: plain_name(name) for role, name in options.columns.items()}
+    named = {(role, plain_name(name)) for role, name in options.named()}
     widest, seen, after_gap, hashtags = 0, 0, False, False
     for n, row in enumerate(rows):
         if not (filled := _filled(row)):
             after_gap = True
             continue
         names = [row[0].removeprefix("# "), *row[1:]]
+        # In a narrow table, "best keyword" is more likely a query than the name of a column.
+        loosely = filled > 2 and not any(map(looks_numeric, row))
         found = [
             role
             for role in kind.roles
             for name in names
-            if role.rank(name) is not None
-            or (plain_name(name) == named.get(role.name) and not name.isdecimal())
+            if role.rank(name, loosely) is not None
+            or (role.title and role.title.rank(name) is not None)
+            or ((role.name, plain_name(name)) in named and not name.isdecimal())
         ]
         complete = all(role in found for role in kind.roles if role.required)
         sure = any(role.is_sure(name) for role in found for name in names)

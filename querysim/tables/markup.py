@@ -1,23 +1,61 @@
-"""Takes highlight tags and HTML entities out of snippets."""
+"""Turns snippets that hold HTML into the text that a visitor sees."""
 
 import html
-import re
 from collections.abc import Callable
-from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-# Only known tags go, so that `vector<int>` and `a < b > c` keep their words.
-_TAG = r"""(?i)</?(?:{})(?:\s+[\w:-]+\s*=\s*(?:"[^"<>]*"|'[^'<>]*'|[^\s<>]+))*\s*/?>"""
-_WITHIN_WORDS = _TAG.format("em|b|strong|mark|span|i|u|a|font|hi|hit|highlight|code|wbr|small")
-_BETWEEN_WORDS = _TAG.format("br|p|div|li|ul|ol|h[1-6]|hr|table|tr|td|th|sup|sub|img")
-_ENTITY = re.compile(r"&(?:amp;)*(#\d{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});")
+MAX_OPEN_TAGS = 20_000
+TOO_MANY_TAGS = f"the HTML leaves more tags open than the limit of {MAX_OPEN_TAGS:,}"
+
+# Search engines put these into plain text, without escaping the rest of it.
+_HIGHLIGHT = r"<(?:em|b|mark|strong)>([^<]*)</(?:em|b|mark|strong)>"
+# Text with none of these is not HTML, so `vector<int>` and `a <b and c> d` keep their words.
+_TAG = r"(?i)</[a-z][\w:-]*\s*>|<(?:[bh]r|p|li|div)\s*/?>|<[a-z][\w:-]*\s+[\w:-]+\s*=|<!--"
+_ENTITY = r"&#?\w+;"
+_UNSEEN = (
+    "script, style, template, noscript, iframe, title, [hidden], "
+    '[style*="display:none" i], [style*="display: none" i]'
+)
+# Any other tag ends a word.
+_WITHIN_WORDS = "em b strong mark span i u a font hi hit highlight code wbr small".split()  # noqa: SIM905
 
 
-def clean(snippets: pa.Array) -> pa.Array:
-    return _where(_where(snippets, "&", _decode_entities), "<", _drop_tags)
+def clean(snippets: pa.Array) -> tuple[pa.Array, list[int]]:
+    """The visible text of `snippets`, and the rows that are nested too deeply to be parsed."""
+    text = _where(snippets, "<", lambda rows: pc.replace_substring_regex(rows, _HIGHLIGHT, r"\1"))
+    # Feeds often escape their HTML once more, so the entities of such a row go before its tags.
+    text = _where(text, "&", lambda rows: _each(rows, _ENTITY, _unescaped))
+    text = _where(text, "<", lambda rows: _each(rows, _TAG, _visible))
+    if not text.null_count:
+        return text, []
+    return text.fill_null(""), pc.indices_nonzero(text.is_null()).to_pylist()
+
+
+def _visible(row: str) -> str | None:
+    from selectolax.lexbor import LexborHTMLParser
+
+    # The time that HTML's parsing rules take grows with the square of the depth.
+    if row.count("<") - 2 * row.count("</") > MAX_OPEN_TAGS:
+        return None
+    page = LexborHTMLParser(row)
+    for node in reversed(page.css(_UNSEEN)):
+        node.decompose()
+    page.unwrap_tags(_WITHIN_WORDS, delete_empty=True)
+    page.merge_text_nodes()
+    return page.text(separator=" ").strip()
+
+
+def _unescaped(row: str) -> str:
+    return row if "</" in row else html.unescape(row)
+
+
+def _each(text: pa.Array, pattern: str, change: Callable[[str], str | None]) -> pa.Array:
+    matches = pc.match_substring_regex(text, pattern)
+    changed = pa.array(map(change, text.filter(matches).to_pylist()), pa.string())
+    return pc.replace_with_mask(text, matches, changed)
 
 
 def _where(text: pa.Array, sign: str, change: Callable[[pa.Array], pa.Array]) -> pa.Array:
@@ -31,23 +69,4 @@ def _where(text: pa.Array, sign: str, change: Callable[[pa.Array], pa.Array]) ->
         return text
     rows = np.zeros(len(text), bool)
     rows[np.searchsorted(ends, places + ends[0], "right") - 1] = True
-    mask = pa.array(rows)
-    return pc.replace_with_mask(text, mask, change(text.filter(mask)))
-
-
-def _decode_entities(text: pa.Array) -> pa.Array:
-    decoded = [_ENTITY.sub(lambda match: _character(match[1]), row) for row in text.to_pylist()]
-    return pa.array(decoded, pa.string())
-
-
-@lru_cache(maxsize=4096)
-def _character(name: str) -> str:
-    entity = f"&{name};"
-    decoded = html.unescape(entity)
-    # html.unescape also reads the start of an unknown name, as in `&notes;`.
-    return decoded if len(decoded) <= 2 else entity
-
-
-def _drop_tags(text: pa.Array) -> pa.Array:
-    text = pc.replace_substring_regex(text, _WITHIN_WORDS, "")
-    return pc.replace_substring_regex(text, _BETWEEN_WORDS, " ")
+    return pc.replace_with_mask(text, pa.array(rows), change(text.filter(rows)))

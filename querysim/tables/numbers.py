@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from querysim.tables.batches import Column
 from querysim.tables.roles import Role
 
+_AROUND = "% \t\r\n\xa0\u202f"
 _EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _NUMBER = {
     mark: re.compile(
@@ -25,12 +26,12 @@ _NUMBER = {
 
 
 def looks_numeric(value: Any) -> bool:
-    return bool(_marks(str(value).strip().removesuffix("%")))
+    return bool(_marks(str(value).strip(_AROUND)))
 
 
 def decimal_mark(values: Iterable[Any]) -> str | None:
     """The mark that the values show to be the decimal one, if they agree on it."""
-    possible = (_marks(value.strip(" %")) for value in values if isinstance(value, str))
+    possible = (_marks(value.strip(_AROUND)) for value in values if isinstance(value, str))
     shown = {marks[0] for marks in possible if len(marks) == 1}
     return shown.pop() if len(shown) == 1 else None
 
@@ -77,7 +78,7 @@ class Numbers:
     def _read_one(self, value: Any) -> float:
         if isinstance(value, str):
             value = value.strip()
-        if value is None or value == "":
+        if value in (None, "", "-", "--"):
             if self.role.holds == "count":
                 return 0.0
             raise ValueError("is missing")

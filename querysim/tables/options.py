@@ -1,6 +1,6 @@
 """What a user can say about a file, and the limits that hold for every file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 MB = 1 << 20
@@ -19,8 +19,8 @@ NESTED_TOO_DEEPLY = f"the record is nested deeper than the limit of {MAX_NESTING
 class ReadOptions:
     """How to read a table. Whatever is None is worked out from the file."""
 
-    # Role -> a name, a dotted path, a position counted from 1, or "none".
-    columns: Mapping[str, str] = field(default_factory=dict)
+    # Role -> a name, dotted path, position counted from 1, or "none". A snippet may have several.
+    columns: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
     encoding: str = "utf-8"
     skip_bad_rows: bool = False
     bad_rows: str | None = None
@@ -30,5 +30,10 @@ class ReadOptions:
     quotes: bool | None = None
     decimal_mark: str | None = None
     sheet: str | None = None
-    # Whether to undo the escape that keeps formulas from running in CSV results.
+    # Whether to undo the escape that keeps formulas from running in CSV and TSV results.
     unescape: bool = True
+
+    def named(self) -> list[tuple[str, str]]:
+        """A (role, column) for each column that is named."""
+        given = self.columns.items()
+        return [(role, n) for role, it in given for n in ([it] if isinstance(it, str) else it)]

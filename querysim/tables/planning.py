@@ -3,7 +3,7 @@
 import codecs
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -17,9 +17,10 @@ from querysim.tables.dumps import Dump, Piped
 from querysim.tables.each import Each
 from querysim.tables.fields import Field, Path
 from querysim.tables.formats.base import Reader
+from querysim.tables.notes import note
 from querysim.tables.numbers import decimal_mark
 from querysim.tables.options import SAMPLE_BYTES, ReadOptions
-from querysim.tables.roles import DUMP, Kind
+from querysim.tables.roles import DUMP, UBI_EVENTS, Kind
 from querysim.tables.sources import Source, Span
 from querysim.tables.splits import FileSplit
 from querysim.tables.values import common_schema, infer_type
@@ -58,6 +59,9 @@ class _Part:
     # In Arrow's own encoding, if the columns pass through and their types are declared.
     schema: bytes | None
     scale: Scale
+    counts: tuple[str, ...]
+    # For the user: which columns were taken.
+    description: str
 
 
 def plan_files(tables: Sequence[Table], split_bytes: int, each: Each) -> list[list[FileSplit]]:
@@ -83,9 +87,15 @@ def _survey_all(tables: Sequence[Table], split_bytes: int, each: Each) -> list[l
     surveyed = []
     for dump, _, _ in tables:
         # Cluster jobs leave empty parts among the full ones.
-        if not (parts := [part for part in islice(found, len(dump.files)) if part]):
+        parts = [part for part in islice(found, len(dump.files)) if part]
+        if not parts and not dump.may_be_empty:
             raise InputError(f"{dump.name} is empty: it holds no rows.")
         surveyed.append(parts)
+    described: dict[str, list[str]] = {}
+    for part in chain(*surveyed):
+        described.setdefault(part.description, []).append(part.reader.place)
+    for description, (first, *more) in described.items():
+        note(first + f" and {len(more):,} more" * bool(more) + f": {description}")
     return surveyed
 
 
@@ -104,6 +114,7 @@ def _splits(table: Table, parts: list[_Part], each: Each) -> Iterator[FileSplit]
                 original,
                 parts[0].renamed,
                 part.scale,
+                part.counts,
             )
 
 
@@ -139,10 +150,17 @@ def _survey(wanted: _File) -> _Part | None:
         if is_pair and key not in stored and survey.headed
     }
     fields = survey.fields + [Field((key,)) for key in partition]
-    paths = Columns(source.name, fields, survey.headed).resolve(kind, options.columns)
+    columns = Columns(survey.reader.source.name, fields, survey.headed)
+    paths = columns.resolve(kind, options.columns)
+    description = columns.describe(kind, paths)
+    counts = columns.counts() if kind.roles[0].by_shape and survey.headed else ()
+    # Records beyond the sample may have a key that those within it lack.
     if kind == DUMP and "query" not in options.columns and ("query",) not in paths.values():
-        # Records beyond the sample may have a key that those within it lack.
         paths.setdefault("query", ("query",))
+    elif kind == UBI_EVENTS:
+        event = paths["action"][:-1]
+        paths.setdefault("query_id", (*event, "query_id"))
+        paths.setdefault("id", (*event, "event_attributes", "object", "object_id"))
     numeric = [paths[role.name] for role in kind.roles if role.numeric and role.name in paths]
     mark = options.decimal_mark
     if numeric and not mark:
@@ -155,7 +173,9 @@ def _survey(wanted: _File) -> _Part | None:
     schema = None if declared is None else bytes(declared.serialize())
     scale = weight_scale(fields, paths, mark)
     spans = survey.reader.spans(split_bytes)
-    return _Part(survey.reader, spans, paths, partition, mark, renamed, schema, scale)
+    return _Part(
+        survey.reader, spans, paths, partition, mark, renamed, schema, scale, counts, description
+    )
 
 
 def _check(options: ReadOptions) -> None:

@@ -51,7 +51,7 @@ def plan_all(tables: Sequence[Table], split_bytes: int, each: Each) -> list[list
     plain = iter(
         plan_files([t for at, t in enumerate(tables) if at not in plans], split_bytes, each)
     )
-    return [plans.get(at) or [*next(plain)] for at in range(len(tables))]
+    return [plans[at] if at in plans else [*next(plain)] for at in range(len(tables))]
 
 
 def read(path: TableSource, kind: Kind, options: ReadOptions = _DEFAULTS) -> Iterator[Batch]:

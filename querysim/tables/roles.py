@@ -11,23 +11,37 @@ class Role:
 
     name: str
     names: tuple[str, ...] = ()
-    holds: Literal["text", "prose", "rating", "weight", "count"] = "text"
+    holds: Literal["text", "prose", "id", "rating", "weight", "count"] = "text"
     required: bool = True
     # Whether an empty cell makes a bad row, as in a row of totals below rated pairs.
     filled: bool = False
+    # The words that a longer name may end with, as in "Organic Google Search clicks".
+    endings: str = ""
+    # Whether a report's shape can show the column, when no name does.
+    by_shape: bool = False
+    # A column that, if there is one, is put in front of this one's text.
+    title: "Role | None" = None
 
     @property
     def numeric(self) -> bool:
-        return self.holds not in ("text", "prose")
+        return self.holds not in ("text", "prose", "id")
 
     @property
     def flag(self) -> str:
         return f"--{self.name.replace('_', '-')}-column"
 
-    def rank(self, label: str) -> int | None:
-        """How sure a column of this name is to play the role: 0 is surest, None is not at all."""
-        name = plain_name(label)
-        return next((n for n, names in enumerate(self.names) if re.fullmatch(names, name)), None)
+    def rank(self, label: str, loosely: bool = False) -> int | None:
+        """How sure a column named `label` is to play the role: 0 is surest, None is not at all.
+
+        `loosely` also finds the name inside a longer one, which is less sure than any whole name.
+        """
+        rules = [(names, plain_name(label)) for names in self.names]
+        if loosely:
+            # A remark may follow the name, as in "Body (HTML)" and "Clicks: Total Count".
+            bare = re.split(r"[(:\[]", label)[0]
+            rules += [(names, plain_name(bare)) for names in self.names]
+            rules += [(f"(.* )?({self.endings})", " ".join(words_of(bare)))] * bool(self.endings)
+        return next((n for n, rule in enumerate(rules) if re.fullmatch(*rule)), None)
 
     def is_sure(self, label: str) -> bool:
         """Whether `label` is the role's own name, or the name that is surest for it."""
@@ -61,19 +75,22 @@ _QUERY = (
     "|search(terms?|keywords?|phrase|string)",
     "keywords?|question",
 )
+_QUERY_ENDINGS = "quer(y|ies)|search (terms?|phrases?)"
 _CLICKS = "clicks|clickcount|(n|num|total|url)clicks"
 _IMPRESSIONS = "impressions|impr|totalimpressions"
 _SEARCHES = "searches|(search|query|total)?(count|volume|frequency)|freq|cnt|n|weight"
 _PRODUCT_ID = (
     "(product|item|doc|document|object|article|page|listing|result)id",
-    "(variant)?sku|asin|upc|ean|gtin|isbn|pid|doc|docno|handle",
+    "sku|asin|pid|doc|docno",
     "id",
+    "handle",
+    "variantsku|upc|ean|gtin|isbn",
     "url|link",
 )
 _TITLE = "(product|page|doc|document|item|article)?title|(product|item)name"
 _SNIPPET = (
     "snippets?",
-    "snippet(text|html)|text|body|contents?|passages?|passagetext|abstract|excerpt|summary"
+    "(snippet|body|description)html|snippettext|text|body|contents?|passages?|passagetext|abstract|excerpt|summary"
     "|highlights?|(product|item)?description|(doc|document|body)text",
     "documents?|results|answer|context|paragraph",
 )
@@ -104,8 +121,8 @@ _SCORE = Role(
 DUMP = Kind(
     "dump",
     (
-        Role("query", (*_QUERY, "term", _TITLE, "name"), required=False),
-        Role("snippet", _SNIPPET, "prose"),
+        Role("query", (*_QUERY, "term", _TITLE, "name"), required=False, endings=_QUERY_ENDINGS),
+        Role("snippet", _SNIPPET, "prose", endings="snippets?|description"),
         Role("weight", holds="weight", required=False),
     ),
 )
@@ -126,26 +143,35 @@ RATED = Kind(
     ),
     passes_through=True,
 )
-_LOGGED = Role("query", (*_QUERY, "text|term|phrase"))
+_LOGGED = Role("query", (*_QUERY, "text|term|phrase"), endings=_QUERY_ENDINGS, by_shape=True)
 QUERIES = Kind(
     "queries",
     (
         _LOGGED,
-        Role("clicks", (_CLICKS,), "count", required=False),
-        Role("impressions", (_IMPRESSIONS,), "count", required=False),
+        Role("clicks", (_CLICKS,), "count", required=False, endings="clicks"),
+        Role("impressions", (_IMPRESSIONS,), "count", required=False, endings="impressions"),
     ),
     passes_through=True,
 )
 # Queries without results, and perhaps how often each was searched.
 LOG = Kind(
     "query log",
-    (_LOGGED, Role("weight", (_SEARCHES, _IMPRESSIONS, _CLICKS), "count", required=False)),
+    (
+        _LOGGED,
+        Role(
+            "weight",
+            (_SEARCHES,),
+            "count",
+            required=False,
+            endings="searches|count|volume|sessions",
+        ),
+    ),
 )
 # Queries that share a group mean the same.
 GROUPS = Kind(
     "groups of queries",
     (
-        replace(_LOGGED, filled=True),
+        replace(_LOGGED, filled=True, by_shape=False),
         Role(
             "group",
             ("group(id)?", "(cluster|intent|topic|class|category)(id|name)?", "label"),
@@ -153,38 +179,30 @@ GROUPS = Kind(
         ),
     ),
 )
+_ID = Role("id", _PRODUCT_ID, "id")
 CLICKS = Kind(
     "click log",
     (
-        _LOGGED,
-        Role("id", _PRODUCT_ID),
-        Role("weight", (_CLICKS, "count|cnt|n|weight"), "count", required=False),
+        replace(_LOGGED, by_shape=False),
+        replace(
+            _ID, names=(*_PRODUCT_ID, "product|item|article"), endings="(product|item) id|sku|asin"
+        ),
+        Role("weight", (_CLICKS, "count|cnt|n|weight"), "count", required=False, endings="clicks"),
     ),
 )
 CATALOGUE = Kind(
     "catalogue",
-    (
-        Role("id", _PRODUCT_ID),
-        Role("title", (_TITLE, "name", "query"), "prose", required=False),
-        Role("snippet", _SNIPPET, "prose", required=False),
-    ),
+    (_ID, replace(DUMP.roles[1], title=Role("title", (_TITLE, "name", "query"), "prose"))),
 )
-# User Behavior Insights, schema 1.3. A query gives a row for each of the hits that it showed.
-_QUERY_ID = Role("query_id", ("queryid",))
-UBI_QUERIES = Kind(
-    "UBI queries",
-    (
-        _QUERY_ID,
-        Role("query", ("userquery",)),
-        Role("id", ("queryresponse(hit|object|objects)ids",), required=False),
-    ),
-)
+# User Behavior Insights, schema 1.3.
+_QUERY_ID = Role("query_id", ("queryid",), "id")
+UBI_QUERIES = Kind("UBI queries", (_QUERY_ID, Role("query", ("userquery",))))
 UBI_EVENTS = Kind(
     "UBI events",
     (
         replace(_QUERY_ID, required=False),
         Role("action", ("actionname",)),
-        Role("id", ("(eventattributesobject)?objectid",), required=False),
+        Role("id", ("(eventattributesobject)?objectid",), "id", required=False),
         Role("query", ("userquery",), required=False),
     ),
 )

@@ -1,11 +1,13 @@
 """A file as bytes: decompressed, recoded to UTF-8, and cut into blocks of whole lines."""
 
 import codecs
+import errno
 import io
 import lzma
 import re
 import shutil
 import tempfile
+import zipfile
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -16,9 +18,10 @@ from typing import Any, BinaryIO, cast
 
 import numpy as np
 import pyarrow as pa
+import webencodings
 
 from querysim import files
-from querysim.errors import InputError
+from querysim.errors import InputError, QuerysimError
 from querysim.tables.options import BATCH_BYTES, MAX_RECORD_BYTES, SAMPLE_BYTES
 
 COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".zst": "zstd", ".zstd": "zstd"}
@@ -29,7 +32,23 @@ _SIGNATURES = {
 }
 # About what prose shrinks by. It only steers how work is shared out.
 COMPRESSION_RATIO = 3
-DAMAGE = (OSError, EOFError, pa.ArrowException, zlib.error, lzma.LZMAError)
+DAMAGE = (OSError, EOFError, pa.ArrowException, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+# Another try cannot mend these.
+_LASTING = {
+    errno.ENOENT,
+    errno.EACCES,
+    errno.EPERM,
+    errno.EISDIR,
+    errno.ENOTDIR,
+    errno.ELOOP,
+    errno.ENAMETOOLONG,
+}
+
+
+def unreadable(name: str, error: Exception) -> QuerysimError:
+    """The error for a failure to read `name`. Only one that will not pass blames the input."""
+    kind = InputError if getattr(error, "errno", None) in _LASTING else QuerysimError
+    return kind(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}.")
 
 
 def extensions(path: str) -> tuple[str, str | None]:
@@ -85,6 +104,8 @@ class Source:
     compression: str | None = None
     # Set when the text needs another encoding or other line ends before it can be parsed.
     recoded: bool = False
+    # The file's name within a zip archive, whose `compression` is then "zip".
+    member: str | None = None
 
     @classmethod
     def of(cls, file: files.File, name: str, encoding: str) -> "Source":
@@ -95,15 +116,17 @@ class Source:
 
     def as_text(self, head: bytes) -> tuple["Source", bytes]:
         """This source and its head, as UTF-8 whose lines end in a line feed."""
-        lone_return = re.match(rb"[^\r\n]*\r+[^\r\n]", head)
-        is_utf8 = codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
+        source = self
+        if codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig"):
+            marked = webencodings.decode(head[:3], "utf-8")[1]
+            source = replace(self, encoding=marked.name)
+        if source.encoding != "utf-8" or re.match(rb"[^\r\n]*\r+[^\r\n]", head):
+            source = replace(source, recoded=True)
+            head = source.head()
         # UTF-16 without accents or a byte-order mark would pass for UTF-8.
-        if is_utf8 and (head.startswith((b"\xff\xfe", b"\xfe\xff")) or b"\0" in head[:4]):
-            raise InputError(f"{self.name}, line 1: {self.undecodable}.")
-        if is_utf8 and not lone_return:
-            return self, head
-        source = replace(self, recoded=True)
-        return source, source.head()
+        if b"\0" in head[:4]:
+            raise InputError(f"{self.name}, line 1: {source.undecodable}.")
+        return source, head.removeprefix(codecs.BOM_UTF8)
 
     @property
     def undecodable(self) -> str:
@@ -116,20 +139,23 @@ class Source:
     def whole(self) -> Span:
         return Span(self.size * (COMPRESSION_RATIO if self.compression else 1))
 
-    def damaged(self, cause: object, place: str = "") -> InputError:
-        if isinstance(cause, OSError) and cause.strerror:
-            return InputError(f"Cannot read {self.name}: {cause.strerror}.")
+    def damaged(self, cause: object, place: str = "") -> QuerysimError:
+        # Offsets in a damaged file can ask for an impossible seek.
+        if isinstance(cause, OSError) and cause.errno not in (None, errno.EINVAL):
+            return unreadable(self.name, cause)
         return InputError(f"{self.name}{place}: the file is truncated or damaged ({cause}).")
 
     @contextmanager
     def open(self) -> Iterator[BinaryIO]:
-        """The decompressed bytes. Failures while they are read become an InputError."""
+        """The decompressed bytes. A failure while they are read becomes a QuerysimError."""
         with ExitStack() as stack:
             try:
                 stream: Any = stack.enter_context(files.open_read(self.path))
-                if not isinstance(stream, io.BufferedReader):
-                    stream = io.BufferedReader(stream, BATCH_BYTES // 16)
-                if self.compression:
+                stream = io.BufferedReader(_Stored(stream, self.name))
+                if self.member:
+                    member = stack.enter_context(zipfile.ZipFile(stream).open(self.member))
+                    stream = io.BufferedReader(cast(io.RawIOBase, member))
+                elif self.compression:
                     stream = io.BufferedReader(pa.CompressedInputStream(stream, self.compression))
                 if self.recoded:
                     stream = io.BufferedReader(_Recoder(io.TextIOWrapper(stream, self.encoding)))
@@ -208,6 +234,28 @@ def _read_lines(stream: BinaryIO, size: int) -> tuple[bytes, bytes]:
     last = data.rfind(b"\n") + 1
     data += stream.readline(MAX_RECORD_BYTES + 1)
     return (data[:last], data[last:]) if len(data) - last > MAX_RECORD_BYTES else (data, b"")
+
+
+class _Stored(io.RawIOBase):
+    """The stored bytes. Their failures are named here, before a parser can take them for damage."""
+
+    def __init__(self, stream: Any, name: str) -> None:
+        self._stream, self._name = stream, name
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        return int(self._stream.seek(offset, whence))
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            return int(self._stream.readinto(buffer))
+        except OSError as error:
+            raise unreadable(self._name, error) from None
 
 
 class _Recoder(io.RawIOBase):

@@ -6,12 +6,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from querysim.tables import markup
+from querysim.tables import markup, reports
 from querysim.tables.batches import BadRow, Batch, Chunk, Column
+from querysim.tables.columns import role_of
 from querysim.tables.fields import Path, Selection, Unaligned
 from querysim.tables.formats.base import Reader
+from querysim.tables.notes import note
 from querysim.tables.numbers import Numbers
+from querysim.tables.responses import mend
 from querysim.tables.roles import DUMP, Kind
 from querysim.tables.sources import Span
 from querysim.tables.values import read_text, spell, to_arrow, to_python
@@ -48,6 +52,8 @@ class FileSplit(Split):
     original: pa.Schema | None
     renamed: Mapping[str, str]
     scale: Scale = "grade"
+    # The columns that a report's totals add up.
+    counts: Sequence[str] = ()
 
     @property
     def path(self) -> str:
@@ -58,7 +64,7 @@ class FileSplit(Split):
         return self.span.size
 
     def read(self) -> Iterator[Batch]:
-        names = {path[0] for path in self.paths.values()}
+        names = {path[0] for path in self.paths.values()} | set(self.counts)
         if self.original is not None:
             names.update(self.original.names)
         for chunk in self.reader.chunks(self.span, names):
@@ -73,34 +79,53 @@ class FileSplit(Split):
     def _batch(self, chunk: Chunk, count: int) -> Batch:
         selected, parents, causes = self._select(chunk.columns, count)
         columns = {"query": pa.repeat("", len(parents))} if self.kind == DUMP else {}
-        for role in self.kind.roles:
-            if role.name not in selected:
-                continue
+        keyed = [
+            (key, role)
+            for role in self.kind.roles
+            for key in self.paths
+            if role_of(key) == role.name
+        ]
+        for key, role in keyed:
             if role.numeric:
-                column, faults = Numbers(role, self.decimal_mark).read(selected[role.name])
+                column, faults = Numbers(role, self.decimal_mark).read(selected[key])
                 if "snippet" in columns:
                     # A query without results has no clicks either, and is counted as empty.
                     faults = {
                         n: cause for n, cause in faults.items() if columns["snippet"][n].as_py()
                     }
             else:
-                column, faults = read_text(selected[role.name], role)
-            columns[role.name] = markup.clean(column) if role.holds == "prose" else column
+                column, faults = read_text(selected[key], role)
+            if role.holds == "prose":
+                column, too_deep = markup.clean(column)
+                faults |= dict.fromkeys(too_deep, markup.TOO_MANY_TAGS)
+            columns[role.name] = column if key == role.name else _after(columns[role.name], column)
             causes = {int(parents[row]): cause for row, cause in faults.items()} | causes
         if "weight" in columns:
             columns |= weigh(columns["weight"], self.scale)
         roles = pa.table(columns)
-        if _ends_in_totals(roles):
-            causes[int(parents[-1])] = "this is a row of totals, not a query"
-        bad_rows = self._bad_rows(chunk, causes)
+        totals = self._totals(chunk, roles) if len(parents) == count else []
+        bad_rows = self._bad_rows(chunk, {n: why for n, why in causes.items() if n not in totals})
         original = self._original(chunk, roles, parents, count)
-        if causes:
-            good = pa.array(~np.isin(parents, list(causes)))
+        if causes or totals:
+            good = pa.array(~np.isin(parents, [*causes, *totals]))
             roles, original = (
                 roles.filter(good),
                 None if original is None else original.filter(good),
             )
         return Batch(roles, original, bad_rows)
+
+    def _totals(self, chunk: Chunk, roles: pa.Table) -> list[int]:
+        if not self.kind.roles[0].by_shape:
+            return []
+        rows = reports.total_rows(roles["query"], [chunk.columns[name] for name in self.counts])
+        if rows:
+            labels = ", ".join(repr(roles["query"][row].as_py()) for row in rows[:3])
+            note(
+                f"{self.path}: left out as totals: {labels}"
+                + f" and {len(rows) - 3} more" * (len(rows) > 3)
+                + "."
+            )
+        return rows
 
     def _select(
         self, columns: Mapping[str, Column], count: int
@@ -113,8 +138,9 @@ class FileSplit(Split):
         names = list({path[0] for path in self.paths.values()})
         rows, sizes, causes = [], np.zeros(count, np.int64), {}
         for n, values in enumerate(zip(*(to_python(columns[name]) for name in names), strict=True)):
+            record = dict(zip(names, values, strict=True))
             try:
-                found = selection.rows(dict(zip(names, values, strict=True)))
+                found = selection.rows(mend(record, self.paths.get("query")))
             except Unaligned as error:
                 causes[n] = str(error)
             else:
@@ -155,17 +181,15 @@ class FileSplit(Split):
         return pa.table(columns)
 
 
-def _ends_in_totals(roles: pa.Table) -> bool:
-    """Whether the last row is called Total and holds the sums of the rows above, as in reports."""
-    counts = [roles[name] for name in ("clicks", "impressions") if name in roles.column_names]
-    if not counts or len(roles) < 3 or "total" not in roles["query"][-1].as_py().lower():
-        return False
-    return all(column.to_numpy()[:-1].sum() == column[-1].as_py() > 0 for column in counts)
+def _after(first: pa.Array, second: pa.Array) -> pa.Array:
+    """Two texts as one snippet, with a break between them that no context window crosses."""
+    both = pc.and_(pc.not_equal(first, ""), pc.not_equal(second, ""))
+    return pc.binary_join_element_wise(first, second, pc.if_else(both, " ... ", ""))
 
 
 def _flat(column: Column) -> bool:
     if isinstance(column, list):
-        return list not in set(map(type, column))
+        return {list, dict}.isdisjoint(map(type, column))
     return not pa.types.is_nested(column.type)
 
 

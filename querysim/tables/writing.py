@@ -2,10 +2,12 @@
 
 import mmap
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from types import TracebackType
 from typing import BinaryIO, Self, cast
 
@@ -27,7 +29,8 @@ class Writer:
 
     def __init__(self, path: str | None, escape: bool = True) -> None:
         self._path = None if path == "-" else path
-        self._escape = escape
+        # What is printed is for eyes and pipes, not for a spreadsheet.
+        self._escape = escape and self._path is not None
         self._extension, _ = extensions(self._path or "stdout.tsv")
         if self._extension not in ENCODERS:
             raise SettingsError(
@@ -79,12 +82,34 @@ def output(path: str | None) -> Iterator[BinaryIO]:
         sys.stdout.flush()
         yield sys.stdout.buffer
         return
-    with tempfile.TemporaryFile() as draft:
-        yield cast(BinaryIO, draft)
-        try:
+    protect_models(path)
+    try:
+        with tempfile.TemporaryFile() as draft:
+            yield cast(BinaryIO, draft)
             _publish(cast(BinaryIO, draft), path)
-        except OSError as error:
-            raise QuerysimError(f"Cannot write {path}: {error.strerror or error}.") from None
+    except OSError as error:
+        # An error that names no file comes from the draft.
+        place = "" if error.filename else f" in {tempfile.gettempdir()}, where it is drafted"
+        raise QuerysimError(f"Cannot write {path}: {error.strerror or error}{place}.") from None
+
+
+def protect_models(path: str) -> None:
+    """Refuse to replace `path` if it is a local file in a model's folder."""
+    if not files.is_remote(path) and (real := Path(path).resolve()).is_file():
+        for folder in real.parents:
+            if is_model(str(folder)):
+                raise SettingsError(
+                    f"{path} is inside the model {folder}. Write it somewhere else."
+                )
+
+
+def is_model(folder: str) -> bool:
+    """Whether `folder` holds a model's manifest, be it whole or damaged."""
+    try:
+        with files.open_read(files.join(folder, "manifest.json")) as stream:
+            return bool(re.search(rb'"format":\s*"querysim"', stream.read()))
+    except OSError:
+        return False
 
 
 def _publish(draft: BinaryIO, path: str) -> None:
@@ -98,8 +123,8 @@ def _publish(draft: BinaryIO, path: str) -> None:
         if not draft.seek(0, os.SEEK_END):
             files.write(path, b"")
             return
-        mapped = stack.enter_context(mmap.mmap(draft.fileno(), 0, access=mmap.ACCESS_READ))
-        files.write(path, stack.enter_context(memoryview(mapped)))
+        # The map closes when its last view goes, and the traceback of a failed write holds one.
+        files.write(path, memoryview(mmap.mmap(draft.fileno(), 0, access=mmap.ACCESS_READ)))
 
 
 def write_table(table: pa.Table, path: str | None, escape: bool = True) -> None:

@@ -1,7 +1,7 @@
 """Avro container files, cut between blocks.
 
-fastavro decodes the records. The blocks are unpacked here, because it can neither start in the
-middle of a file nor stop a block that inflates without end.
+fastavro decodes the records, but its own container reader is not used. It inflates a block whole,
+with no limit, so a small file could fill memory, and it needs further libraries for two codecs.
 """
 
 import bz2
@@ -152,7 +152,7 @@ class Avro(Scannable, frozen=True):
                 _header(self.source, stream)
             try:
                 # With its count in front and a zero behind, a block is an Avro array.
-                items = {"type": "array", "items": json.loads(self.declared)}
+                items = {"type": "array", "items": json.loads(self.declared, object_hook=_lenient)}
                 schema = fastavro.parse_schema(
                     {"type": "record", "name": "_Block", "fields": [{"name": "r", "type": items}]}
                 )
@@ -179,6 +179,25 @@ class Avro(Scannable, frozen=True):
     def _check_end(self, stream: BinaryIO) -> None:
         if stream.read(_SYNC_BYTES) != self.sync:
             raise ValueError("a block lacks its end marker")
+
+
+def _lenient(schema: dict[str, Any]) -> dict[str, Any]:
+    """Let a date or time that Python cannot hold, such as year 10000, stay the stored number."""
+    from fastavro.read import LOGICAL_READERS
+
+    stored, logical = schema.get("type"), schema.get("logicalType")
+    if (strict := LOGICAL_READERS.get(f"{stored}-{logical}")) is None:
+        return schema
+
+    def read(value: Any, *schemas: Any) -> Any:
+        try:
+            return strict(value, *schemas)
+        except (ValueError, OverflowError):
+            return value
+
+    # A name of our own leaves other users of fastavro in this process as they were.
+    LOGICAL_READERS[f"{stored}-querysim-{logical}"] = read
+    return schema | {"logicalType": f"querysim-{logical}"}
 
 
 def _decode(stream: BinaryIO, schema: Any) -> Any:

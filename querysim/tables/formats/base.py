@@ -32,6 +32,11 @@ class Reader(Struct, frozen=True, tag=True):
     def survey(cls, source: Source, kind: Kind, options: ReadOptions) -> "Survey | None":
         """Look at the start of a file. None means that it holds no rows."""
 
+    @property
+    def place(self) -> str:
+        """What a note calls the table."""
+        return self.source.name
+
     def spans(self, size: int) -> list[Span]:
         """The file in order, in parts of about `size` bytes if it says where they start."""
         return [self.source.whole]

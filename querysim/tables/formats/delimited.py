@@ -98,7 +98,7 @@ class Delimited(Lines, frozen=True):
         line = 1 + block.data.count(b"\n", 0, skipped)
         if "\ufffd" in "".join(heading.names or ()):
             raise InputError(f"{source.name}, line {line - 1}: {source.undecodable}.")
-        unescapes = options.unescape and reading.dialect.delimiter in (b",", b";")
+        unescapes = options.unescape and reading.dialect.delimiter in (b",", b";", b"\t")
         if unescapes and heading.names:
             written = formulas.unescape(pa.array(heading.names)).to_pylist()
             heading = replace(heading, names=written)
@@ -194,6 +194,9 @@ class Delimited(Lines, frozen=True):
         for cells, start, stop, fault in self.dialect.records(block.data):
             raw = block.data[start:stop]
             if fault or (any(map(bytes.strip, cells)) and cells != self.header):
+                if line == self.body.line and not cells[0] and len(cells) == width + 1:
+                    # Google Analytics names its first row, the totals, in a cell past the last.
+                    cells = cells[:width]
                 if not fault and (len(cells) < width or any(map(bytes.strip, cells[width:]))):
                     fault = f"the row has {len(cells)} cells where the table has {width}"
                 try:

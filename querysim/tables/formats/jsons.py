@@ -139,7 +139,7 @@ class Json(Reader, frozen=True):
 
 def holds_lines(head: bytes) -> bool:
     """Whether the text starts with one whole JSON value on a line, and goes on after it."""
-    first, _, rest = head.decode("utf-8-sig", "replace").lstrip().partition("\n")
+    first, _, rest = head.decode(errors="replace").lstrip().partition("\n")
     try:
         _TOLERANT.decode(first)
     except (ValueError, RecursionError):

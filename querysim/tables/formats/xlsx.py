@@ -1,15 +1,17 @@
 """Excel workbooks: one sheet, read whole."""
 
+import re
 import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import partial, reduce
 from itertools import islice
 from typing import Any
 
 from querysim.errors import InputError
 from querysim.tables.batches import Chunk
 from querysim.tables.formats.base import Reader, Survey
+from querysim.tables.formats.choosing import choose_table
 from querysim.tables.headings import SAMPLE_ROWS, find_heading
 from querysim.tables.options import MAX_DOCUMENT_BYTES, MB, ReadOptions
 from querysim.tables.roles import Kind
@@ -17,6 +19,8 @@ from querysim.tables.sources import Source, Span
 from querysim.tables.values import spell
 
 _BATCH_ROWS = 8192
+_MAX_SPARSE_CELLS = 2_000_000
+_FILLED_CELL = re.compile(rb' r="([A-Z]{1,3})(\d{1,7})"[^<>]*+(?<!/)>(?!</)')
 
 
 class Xlsx(Reader, frozen=True):
@@ -29,29 +33,20 @@ class Xlsx(Reader, frozen=True):
 
     @classmethod
     def survey(cls, source: Source, kind: Kind, options: ReadOptions) -> Survey | None:
-        surveys, headed = {}, []
+        def survey_sheet(sheet: str) -> Survey | None:
+            rows = [[spell(cell) or "" for cell in row] for row in _rows(book, sheet, SAMPLE_ROWS)]
+            heading = find_heading(rows, kind, options)
+            fields = heading.fields(rows)
+            reader = cls(source, sheet, heading.start, tuple(field.path[0] for field in fields))
+            filled = any(field.values for field in fields)
+            return Survey(reader, fields, headed=heading.names is not None) if filled else None
+
         with _workbook(source) as book:
-            if options.sheet not in (None, *book.sheet_names):
-                raise InputError(
-                    f"{source.name} has no sheet '{options.sheet}' "
-                    f"(found: {', '.join(book.sheet_names)}). Name one with --sheet."
-                )
-            for sheet in [options.sheet] if options.sheet else book.sheet_names:
-                sample = _rows(book, sheet, SAMPLE_ROWS)
-                rows = [[spell(cell) or "" for cell in row] for row in sample]
-                heading = find_heading(rows, kind, options)
-                fields = heading.fields(rows)
-                if any(field.values for field in fields):
-                    reader = cls(source, sheet, heading.start, tuple(f.path[0] for f in fields))
-                    surveys[sheet] = Survey(reader, fields, headed=heading.names is not None)
-                    headed += [sheet] if heading.known else []
-        sheets = headed or list(surveys)
-        if len(sheets) > 1:
-            raise InputError(
-                f"{source.name} has more than one sheet that could hold the {kind.name}: "
-                f"{', '.join(sheets)}. Choose one with --sheet."
-            )
-        return surveys[sheets[0]] if sheets else None
+            return choose_table(source.name, book.sheet_names, survey_sheet, kind, options)
+
+    @property
+    def place(self) -> str:
+        return f"{self.source.name}, sheet {self.sheet}"
 
     def chunks(self, span: Span, names: Collection[str] | None) -> Iterator[Chunk]:
         with _workbook(self.source) as book:
@@ -68,24 +63,44 @@ def _workbook(source: Source) -> Iterator[Any]:
 
     with source.open_seekable() as stream:
         try:
-            parts = zipfile.ZipFile(stream).infolist()
-            if not any(part.filename.startswith("xl/") for part in parts):
-                raise InputError(f"{source.name} is a zip archive, not a table. Unpack it first.")
-            if sum(part.file_size for part in parts) > MAX_DOCUMENT_BYTES:
-                raise InputError(
-                    f"{source.name} unpacks to more than the limit of {MAX_DOCUMENT_BYTES // MB} "
-                    "MB for a workbook. Save it as CSV."
-                )
+            _check_size(source.name, zipfile.ZipFile(stream))
             stream.seek(0)
             with CalamineWorkbook.from_filelike(stream) as book:
                 yield book
-        except (zipfile.BadZipFile, CalamineError) as error:
-            if "Cell limit" in str(error):
-                raise InputError(
-                    f"{source.name} has a sheet that spans too many cells ({error}). "
-                    "Clear any stray cell far from the table, or save it as CSV."
-                ) from None
+        except CalamineError as error:
             raise source.damaged(error) from None
+
+
+def _check_size(name: str, archive: zipfile.ZipFile) -> None:
+    """Refuse a workbook that would fill memory. Calamine lays out empty cells too."""
+    if sum(part.file_size for part in archive.infolist()) > MAX_DOCUMENT_BYTES:
+        raise InputError(
+            f"{name} unpacks to more than the limit of {MAX_DOCUMENT_BYTES // MB} MB for a "
+            "workbook. Save it as CSV."
+        )
+    for part in archive.infolist():
+        if part.filename.startswith("xl/worksheets/"):
+            rows = columns = 0
+            with archive.open(part) as sheet:
+                cells = b""
+                while more := sheet.read(MB):
+                    # The overlap catches a cell that the last read cut in two.
+                    found = _FILLED_CELL.findall(cells := cells[-256:] + more)
+                    columns = max(
+                        [columns, *map(_column_number, {letters for letters, _ in found})]
+                    )
+                    rows = max([rows, *(int(row) for _, row in found[-1:])])
+            # A cell takes dozens of bytes, so a sheet with more cells than bytes is nearly empty.
+            if rows * columns > max(_MAX_SPARSE_CELLS, part.file_size):
+                raise InputError(
+                    f"{name} has a nearly empty sheet of {rows:,} rows and {columns:,} columns, "
+                    f"past the limit of {_MAX_SPARSE_CELLS:,} cells. Clear the stray cell far from "
+                    "the table (Ctrl+End finds it), or save the table as CSV."
+                )
+
+
+def _column_number(letters: bytes) -> int:
+    return reduce(lambda number, letter: 26 * number + letter - ord("A") + 1, letters, 0)
 
 
 def _rows(book: Any, name: str, count: int | None = None) -> list[list[Any]]:

@@ -1,9 +1,14 @@
+import copy
 import csv
 import json
+from importlib import import_module
 
 import pytest
 
 from querysim import pipelines
+from querysim.cli.guard import guarded
+from querysim.cli.main import COMMANDS
+from querysim.errors import SettingsError
 from tests.dumps import make_rows, total_counts
 from tests.forms import FORMS, HEADER, delimited, write_form
 
@@ -53,3 +58,61 @@ def test_a_csv_result_is_escaped_and_reads_back(run, tmp_path, model_path, flags
 
 def test_an_unknown_output_format_is_refused_before_any_work(run):
     assert ".parquet" in run("score", "no-model", "no-pairs", "-o", "out.doc", code=2).stderr
+
+
+@pytest.fixture
+def checked(tmp_path, monkeypatch):
+    """Pass a command line through the guard, in a folder of inputs, without running the command."""
+    monkeypatch.chdir(tmp_path)
+    for name in ("a.csv", "a.xlsx", "logs/1.csv", "logs/_bad.csv", "model/manifest.json"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text('{"format": "querysim"}')
+    (tmp_path / "link.csv").symlink_to("a.csv")
+
+    def checked(line):
+        name, *args = line.split()
+        module, attribute = COMMANDS[name].split(":")
+        command = copy.copy(getattr(import_module(f"querysim.cli.{module}"), attribute))
+        command.callback = lambda **_: "ran"
+        return guarded(command, args).main(args, standalone_mode=False)
+
+    return checked
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("score model a.csv -o model/manifest.json", "inside the model"),
+        ("score model a.csv -o model/new.csv", "inside the model"),
+        ("score other a.csv -o model/manifest.json", "inside the model"),
+        ("score model a.xlsx -o a.xlsx", "would replace"),
+        ("score model a.csv --bad-rows a.csv", "would replace"),
+        ("score model a.csv -o new.csv --bad-rows new.csv", "would replace"),
+        ("build a.csv -o new --bad-rows link.csv", "would replace"),
+        ("build logs -o new --bad-rows logs/1.csv", "would replace"),
+        ("update model logs/*.csv --bad-rows logs/1.csv", "would replace"),
+        ("synonyms model --from-review a.csv -o a.csv", "would replace"),
+        ("cluster model a.csv --summary -o a.csv", "would replace"),
+        ("related model cat --among a.csv --index a.csv", "would replace"),
+        ("build a.csv -o one --output=two", "given twice, as one and two"),
+        ("build a.csv -o new --header --no-header", "given twice"),
+        ("build a.csv -o new --set run.memory=1GB --set run.memory=2GB", "given twice"),
+        ("related model cat -k3 -k 4", "given twice, as 3 and 4"),
+    ],
+)
+def test_no_output_replaces_an_input_and_no_flag_is_dropped(checked, line, message):
+    with pytest.raises(SettingsError, match=message):
+        checked(line)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "score model a.csv -o link.csv",
+        "derive model -o model --overwrite",
+        "build logs -o new -o new --bad-rows logs/_bad.csv --set a=1 --set b=2",
+        "build a.csv -o new --snippet-column title --snippet-column body",
+    ],
+)
+def test_what_loses_nothing_is_allowed(checked, line):
+    assert checked(line) == "ran"

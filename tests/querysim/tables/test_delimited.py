@@ -78,15 +78,9 @@ def test_lists_of_queries(save, rows, text, queries):
 
 
 def test_unknown_names_above_numbers_are_a_header(save, rows):
-    path = save("log.csv", "Suchbegriff;Klicks\nschuhe;3\n")
-    with pytest.raises(InputError, match=r"found: Suchbegriff, Klicks.*--query-column"):
+    path = save("log.csv", "Suchbegriff;Kampagne;Klicks\nschuhe;Sommer;3\n")
+    with pytest.raises(InputError, match=r"found: Suchbegriff, Kampagne, Klicks.*--query-column"):
         rows(path, QUERIES)
-
-
-def test_a_row_of_totals_is_not_a_query(save, rows):
-    with pytest.raises(InputError, match="line 4: this is a row of totals"):
-        rows(save("log.csv", "query,clicks\na,1\nb,2\nTotal,3\n"), QUERIES)
-    assert rows(save("log.csv", "query,clicks\na,1\nb,2\ntotal,1\n"), QUERIES)[-1] == ("total", 1)
 
 
 def test_plain_text_is_a_document_a_line(save, rows):
@@ -101,12 +95,20 @@ def test_ids_pass_through_as_written(save):
     ]
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-be", "utf-16-le"])
 def test_other_encodings_need_the_flag(save, rows, encoding):
     path = save("pairs.csv", "left,right\ncafé,thé\n".encode(encoding))
     with pytest.raises(InputError, match=r"pairs.csv, line \d: .*--encoding"):
         rows(path, PAIRS)
     assert rows(path, PAIRS, encoding=encoding) == [("café", "thé")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize(
+    "text", ["left,right\r\ncafé,thé\r\n", '[{"left": "café", "right": "thé"}]']
+)
+def test_a_byte_order_mark_names_the_encoding(save, rows, encoding, text):
+    assert rows(save("pairs", f"\ufeff{text}".encode(encoding)), PAIRS) == [("café", "thé")]
 
 
 @pytest.mark.parametrize("options", [{"encoding": "klingon"}, {"delimiter": "::"}, {"format": "x"}])

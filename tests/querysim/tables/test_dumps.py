@@ -90,6 +90,15 @@ def test_beir_files_given_together_are_one_dump(save, rows, tmp_path):
         found(*paths, other)
 
 
+def test_beir_test_judgements_are_not_learnt_from(save, rows, tmp_path):
+    save("set/corpus.jsonl", json_lines(records([("1", "One", "first")], ("_id", "title", "text"))))
+    save("set/queries.jsonl", json_lines(records([("a", "A"), ("b", "B")], ("_id", "text"))))
+    save("set/qrels/test.tsv", "query-id\tcorpus-id\tscore\na\t1\t1\n")
+    assert rows(tmp_path / "set") == [("One", "first")]
+    save("set/qrels/train.tsv", "query-id\tcorpus-id\tscore\nb\t1\t1\n")
+    assert rows(tmp_path / "set") == [("B", "first")]
+
+
 @pytest.mark.parametrize("name", ["plain.tsv", "packed.csv.gz", "plain.jsonl", "plain.parquet"])
 def test_standard_input_in_any_format(rows, monkeypatch, name):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(FORMS[name]([("a", "b")]))))

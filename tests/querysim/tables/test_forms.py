@@ -1,11 +1,13 @@
+import errno
 import io
 import pickle
+from itertools import count
 
 import pyarrow as pa
 import pytest
 
 from querysim import files, tables
-from querysim.errors import InputError
+from querysim.errors import InputError, QuerysimError
 from querysim.tables import DUMP, ReadOptions
 from tests.forms import FORMS, write_form
 
@@ -58,6 +60,34 @@ def test_any_seekable_stream_will_do(tmp_path, monkeypatch, name):
     """Object stores give streams that have no file behind them."""
     monkeypatch.setattr(files, "open_read", lambda path: io.BytesIO(files.read(path)))
     assert read_splits(write_form(tmp_path, name, ROWS), 200)[1] == ROWS
+
+
+@pytest.mark.parametrize("name", [*SPLITTABLE, "packed.csv.gz", "array.json", "plain.xlsx"])
+@pytest.mark.parametrize(
+    ("failure", "code"),
+    [
+        (OSError(errno.EIO, "lost"), 1),
+        (TimeoutError("lost"), 1),
+        (OSError(errno.EACCES, "lost"), 3),
+    ],
+)
+def test_a_failure_of_any_read_is_not_called_damage(tmp_path, monkeypatch, name, failure, code):
+    class Failing(io.BytesIO):
+        def readinto(self, buffer):
+            if next(reads) >= good:
+                raise failure
+            return super().readinto(buffer)
+
+    path = write_form(tmp_path, name, ROWS)
+    monkeypatch.setattr(files, "open_read", lambda path: Failing(files.read(path)))
+    for good in count():
+        reads = count()
+        try:
+            assert read_splits(path, 2000)[1] == ROWS
+            break
+        except QuerysimError as error:
+            assert (error.exit_code, str(error)) == (code, f"Cannot read {path}: lost."), good
+    assert good > 2
 
 
 @pytest.mark.parametrize("keep", [0.1, 0.6, 0.99])

@@ -50,7 +50,7 @@ def test_a_weight_falls_with_rank(save, name):
         (GROUPS, "text,intent\nlost card,cards\n", [("lost card", "cards")]),
         (GROUPS, "lost card\t7\nnew card\t7\n", [("lost card", "7"), ("new card", "7")]),
         (CLICKS, "id,query,product_id,clicks\n1,lamp,007,2\n", [("lamp", "007", 2)]),
-        (CATALOGUE, "sku,name,description\n007,Lamp,<b>Oak</b>\n", [("007", "Lamp", "Oak")]),
+        (CATALOGUE, "sku,name,description\n007,Lamp,<b>Oak</b>\n", [("007", "Lamp ... Oak")]),
     ],
 )
 def test_other_kinds_need_no_flags(save, rows, kind, text, expected):
@@ -60,7 +60,7 @@ def test_other_kinds_need_no_flags(save, rows, kind, text, expected):
 def test_ubi(save, rows):
     asked = {"query_id": "q1", "user_query": "lamp", "query": '{"size": 10}'}
     path = save("queries.jsonl", json_lines([asked | {"query_response_hit_ids": ["7", "8"]}]))
-    assert rows(path, UBI_QUERIES) == [("q1", "lamp", "7"), ("q1", "lamp", "8")]
+    assert rows(path, UBI_QUERIES) == [("q1", "lamp")]
     assert rows(path, LOG) == [("lamp",)]
     clicked = {"object": {"object_id": 7, "object_id_field": "sku"}, "position": {"ordinal": 1}}
     events = [
@@ -69,3 +69,5 @@ def test_ubi(save, rows):
     ]
     path = save("events.jsonl", json_lines(events))
     assert rows(path, UBI_EVENTS) == [("q1", "click", "7"), ("", "login", "")]
+    late = [{"_source": event} for event in ({"action_name": "x" * 2_000_000}, events[0])]
+    assert rows(save("late.jsonl", json_lines(late)), UBI_EVENTS)[1] == ("q1", "click", "7")

@@ -29,12 +29,97 @@ ROWS = [(f"query {n}", f"snippet {n}") for n in range(100)]
         ("fish &amp; chips&nbsp;&#233;&#xE9;&hellip;", "fish & chips\xa0éé…"),
         ("&lt;em&gt;twice&lt;/em&gt; &amp;quot;", 'twice "'),
         ("vector<int> if a <b and c> d", "vector<int> if a <b and c> d"),
-        ("AT&T ?x=1&copy=2 &notes;", "AT&T ?x=1&copy=2 &notes;"),
+        ("AT&T ?x=1&copy=2", "AT&T ?x=1&copy=2"),
+        ("a <em>vector</em><int> &amp; more", "a vector<int> & more"),
+        ("<table><tr><td>oak<td>pine</table><ul><li>ash<li>elm</ul>", "oak pine ash elm"),
+        ("<h2>oak</h2>pine<section>ash</section>", "oak pine ash"),
+        ('<meta charset="utf-8"><style>td {top: 0}</style>oak<script>var x</script>', "oak"),
+        ('<p hidden><i hidden>a</i></p><div style="DISPLAY: none">b</div><!-- c -->oak', "oak"),
+        ("<pre>&lt;script&gt;shown&lt;/script&gt;</pre>", "<script>shown</script>"),
     ],
 )
 def test_markup_leaves_snippets_but_not_queries(save, rows, snippet, clean):
     path = save("dump.jsonl", json_lines(records([("a", "plain"), (snippet, snippet)])))
     assert rows(path) == [("a", "plain"), (snippet, clean)]
+
+
+def test_html_nested_past_the_limit_is_refused(save, rows):
+    with pytest.raises(InputError, match="line 1: the HTML leaves more tags open than the limit"):
+        rows(save("dump.jsonl", json_lines(records([("a", "<div>" * 1_000_000)]))))
+
+
+def test_elasticsearch_queries_are_the_searched_text_and_never_a_filter(save, rows):
+    stocked = {"term": {"status": "active"}}
+    asked = [
+        {"bool": {"filter": [stocked], "must": [{"multi_match": {"query": "a", "type": "x"}}]}},
+        {"bool": {"must_not": {"match": {"t": "x"}}, "should": [stocked, {"match": {"t": "b"}}]}},
+        {"function_score": {"query": {"match_phrase": {"t": {"slop": 2, "query": "c"}}}}},
+        {"query_string": {"query": "title:d^2"}},
+        {"bool": {"filter": stocked}},
+    ]
+    hits = {"hits": [{"_source": {"body": "one"}}, {"_source": {"body": "two"}}]}
+    path = save("es.jsonl", json_lines({"query": query, "hits": hits} for query in asked))
+    assert rows(path) == [(query, text) for query in [*"abcd", ""] for text in ("one", "two")]
+
+
+@pytest.mark.parametrize(
+    ("parameters", "typed"),
+    [
+        ({"q": "title:(oak desk)^2 OR body:(oak desk) AND inStock:true"}, "oak desk"),
+        ({"q": '+name:"oak desk"~2 -brand:acme price:[1 TO 5]'}, "oak desk"),
+        ({"q": "{!edismax qf='title body'}oak desk"}, "oak desk"),
+        ({"q": "{!edismax qf=title v=$asked}", "asked": "oak desk"}, "oak desk"),
+        ({"q": "{!dismax v='oak desk'}"}, "oak desk"),
+        ({"q": "*:*"}, ""),
+        ({"q": 'c++ "16:9" (new): OR'}, 'c++ "16:9" (new): OR'),
+    ],
+)
+def test_solr_queries_lose_their_syntax(save, rows, parameters, typed):
+    answer = {"responseHeader": {"params": parameters}, "response": {"docs": [{"text": "x"}]}}
+    assert rows(save("solr.json", json.dumps(answer))) == [(typed, "x")]
+
+
+@pytest.mark.parametrize("key", ["id", "sku"])
+def test_solr_highlights_go_with_their_own_documents(save, rows, key):
+    documents = [{"title": title, key: n} for n, title in enumerate("ABC")]
+    marked = {"2": {"body": ["c"]}, "0": {"body": ["a"]}}
+    path = save("solr.json", json.dumps({"response": {"docs": documents}, "highlighting": marked}))
+    assert rows(path) == [("A", "a"), ("B", ""), ("C", "c")]
+
+
+def test_every_serpapi_engine_gives_its_query(save, rows):
+    results = [{"title": "A page", "snippet": "x"}]
+    answers = [
+        {"search_parameters": {"engine": "e", name: name}, "organic_results": results}
+        for name in ("p", "text", "q")
+    ]
+    assert rows(save("serp.jsonl", json_lines(answers))) == [("p", "x"), ("text", "x"), ("q", "x")]
+
+
+def test_a_date_past_the_year_9999_is_no_damage(save, rows):
+    fields = {"left": "string", "right": "string", "until": {"type": "int", "logicalType": "date"}}
+    items = records([("a", "b", 0), ("c", "d", 2**31 - 1)], fields)
+    path = save("pairs.avro", avro(items, fields))
+    assert rows(path, query="left", snippet="right") == [("a", "b"), ("c", "d")]
+    assert tables.read_all(path, PAIRS).original["until"].to_pylist() == [
+        "1970-01-01",
+        "2147483647",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("far", "filled"), [("Z1048576", True), ("Z1048576", False), ("Z99", True)]
+)
+def test_a_stray_cell_costs_no_memory(tmp_path, rows, far, filled):
+    with xlsxwriter.Workbook(path := tmp_path / "log.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["query", "a"])
+        sheet.write(far, "x" if filled else None, book.add_format({"bold": True}))
+    if filled and far != "Z99":
+        with pytest.raises(InputError, match="1,048,576 rows and 26 columns, past the limit"):
+            rows(path, QUERIES)
+    else:
+        assert rows(path, QUERIES)[0] == ("a",)
 
 
 def test_highlight_fragments_make_one_snippet(save, rows):

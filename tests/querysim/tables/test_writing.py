@@ -1,7 +1,9 @@
 import csv
 import datetime
 import json
+import tempfile
 import zipfile
+from pathlib import Path
 
 import fastavro
 import pyarrow as pa
@@ -9,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from querysim import tables
+from querysim import files, tables
 from querysim.errors import QuerysimError, SettingsError
 from querysim.tables import PAIRS, Writer, with_columns, write_table
 
@@ -41,9 +43,9 @@ def test_any_text_survives_csv_and_tsv(tmp_path_factory, texts, extension):
 
 
 @pytest.mark.parametrize(
-    ("name", "escape", "mark"), [("a.csv", True, "'"), ("a.csv", False, ""), ("a.tsv", True, "")]
+    ("name", "escape", "mark"), [("a.csv", True, "'"), ("a.csv", False, ""), ("a.tsv", True, "'")]
 )
-def test_only_text_in_csv_is_escaped(tmp_path, name, escape, mark):
+def test_only_text_is_escaped(tmp_path, name, escape, mark):
     table = pa.table({"=name": ["=cmd()", "-1.5", "-1+2"], "number": [-1.5, -2, None]})
     write_table(table, str(tmp_path / name), escape)
     with (tmp_path / name).open(newline="") as stream:
@@ -120,6 +122,31 @@ def test_unusable_targets(save):
         Writer("out.doc")
     with pytest.raises(QuerysimError, match="Cannot write"):
         write_table(TABLE, save("file", "") + "/out.csv")
+
+
+@pytest.mark.parametrize("extension", [*FORMATS, "csv.gz"])
+@pytest.mark.parametrize("full", ["draft", "target"])
+def test_a_full_disk_is_a_plain_error(tmp_path, monkeypatch, extension, full):
+    def write(path, data):
+        with memoryview(data) as view, Path("/dev/full").open("wb") as stream:
+            stream.write(view)
+
+    if not Path("/dev/full").exists():
+        pytest.skip("needs /dev/full")
+    if full == "draft":
+        monkeypatch.setattr(tempfile, "TemporaryFile", lambda: Path("/dev/full").open("w+b"))  # noqa: SIM115
+    else:
+        monkeypatch.setattr(files, "write", write)
+    with pytest.raises(QuerysimError, match=r"Cannot write .*out.*No space left"):
+        write_table(TABLE, str(tmp_path / f"out.{extension}"))
+
+
+def test_no_file_of_a_model_is_replaced(save):
+    manifest = save("model/manifest.json", '{"format": "querysim"}')
+    for path in (manifest, save("model/counts/0.parquet", "counts")):
+        with pytest.raises(SettingsError, match="is inside the model"):
+            write_table(TABLE, path)
+    write_table(TABLE, save("site/manifest.json", '{"name": "a web app"}'))
 
 
 def test_an_input_column_with_a_results_name_is_kept():
