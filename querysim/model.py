@@ -52,7 +52,8 @@ class Model(VectorModel):
 
         `share` is the encoder's part of each score, from 0 to 1.
         """
-        from querysim.neural.blend import Blend, SentenceEncoder
+        from querysim.neural.blend import Blend
+        from querysim.neural.pretrained import SentenceEncoder
 
         return Blend(self, SentenceEncoder(os.fspath(encoder)), share)
 

@@ -1,5 +1,6 @@
 """One encoder per output format. Each takes batches of one schema and writes to a stream."""
 
+import io
 import math
 import re
 from abc import ABC, abstractmethod
@@ -139,7 +140,9 @@ class Xlsx(TableFormat):
     def start(self) -> None:
         import xlsxwriter
 
-        self._book = xlsxwriter.Workbook(self.stream, {"constant_memory": True, "use_zip64": True})
+        # The library cannot let go of a stream that fails, so the archive is packed in memory.
+        self._packed = io.BytesIO()
+        self._book = xlsxwriter.Workbook(self._packed, {"constant_memory": True, "use_zip64": True})
         self._sheet = self._book.add_worksheet()
         self._sheet.freeze_panes(1, 0)
         self._row = 0
@@ -160,6 +163,7 @@ class Xlsx(TableFormat):
             self._book.close()
         except FileCreateError as error:
             raise error.args[0] from None
+        self.stream.write(self._packed.getvalue())
 
     def _write_row(self, values: Any) -> None:
         for column, value in enumerate(values):

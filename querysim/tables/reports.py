@@ -92,4 +92,4 @@ def _holds_rates(field: Field) -> bool:
 def _numbers(column: Column) -> np.ndarray:
     """Counts have no decimals, so either mark is read as a thousands separator."""
     readings = (Numbers(QUERIES.roles[1], mark).read(column)[0].to_numpy() for mark in ".,")
-    return np.maximum(*readings)
+    return np.asarray(np.maximum(*readings))
