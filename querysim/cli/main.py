@@ -9,6 +9,7 @@ from typing import NoReturn
 
 import click
 
+from querysim.cli.guard import guarded
 from querysim.cli.stopping import stoppable
 from querysim.errors import QuerysimError
 
@@ -43,6 +44,12 @@ class _Commands(click.Group):
         module, name = COMMANDS[cmd_name].split(":")
         command: click.Command = getattr(import_module(f"querysim.cli.{module}"), name)
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        return name, command and guarded(command, rest), rest
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
