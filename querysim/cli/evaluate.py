@@ -167,7 +167,7 @@ def _record(result: Result, other: Result | None = None) -> Record:
 def _tell(records: list[Record]) -> str:
     """A row for each set; with intervals, a row for each metric of each set."""
     if "intervals" in records[0]:
-        return _columns([row for record in records for row in _in_detail(record)])
+        return columns([row for record in records for row in _in_detail(record)])
     rows = [
         {"set": record["name"], "pairs": f"{record['pairs']:,}"}
         | {"coverage": f"{record['coverage']:.1%}"}
@@ -180,7 +180,7 @@ def _tell(records: list[Record]) -> str:
         for record in records
         if "map" in record
     ]
-    return "\n\n".join(_columns(table) for table in (rows, ranked) if table)
+    return "\n\n".join(columns(table) for table in (rows, ranked) if table)
 
 
 def _in_detail(record: Record) -> list[dict[str, str]]:
@@ -214,10 +214,11 @@ def _tell_rewrites(record: Record) -> str:
             row["p"] = f"{gap['p']:.3f}"
         rows.append(row)
     title = "{name}: {asked:,} held-out queries look for rewrites among {logged:,} others."
-    return f"{title.format(**record)}\n{_columns(rows)}"
+    return f"{title.format(**record)}\n{columns(rows)}"
 
 
-def _columns(rows: list[dict[str, str]]) -> str:
+def columns(rows: list[dict[str, str]]) -> str:
+    """`rows` as a table of aligned text, headed by their keys."""
     names = list(dict.fromkeys(name for row in rows for name in row))
     lines = [names, *([row.get(name, "") for name in names] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]

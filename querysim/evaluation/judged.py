@@ -45,17 +45,35 @@ def read_judged(
     options: ReadOptions | None = None,
     relevant_from: float | None = None,
 ) -> RewriteTask:
-    """The task of some dumps together.
+    """The task of some dumps together. `read_grades` explains the arguments."""
+    grades, least = read_grades(dumps, options, relevant_from)
+    rows = ((query, it if grade >= least else None) for (query, it), grade in grades.items())
+    return RewriteTask.of(name_of(dumps[0]) + " and others" * (len(dumps) > 1), rows)
+
+
+def read_grades(
+    dumps: Sequence[TableSource],
+    options: ReadOptions | None = None,
+    relevant_from: float | None = None,
+    snippets: dict[int, str] | None = None,
+) -> tuple[dict[tuple[str, int | None], float], float]:
+    """The grade of each (query, hash of a result) in `dumps`, and the least that is relevant.
 
     A result is known by its id or URL, or else by its snippet. It is relevant to a query if its
     grade is at least `relevant_from`. Without grades it must have a click, if there are clicks.
+    If `snippets` is given, it is filled with the text of each result.
     """
     grades: dict[tuple[str, int | None], float] = {}
     for roles in _batches(dumps, JUDGEMENTS, options):
         names = roles.column_names
-        results = roles["snippet"].to_pylist()
+        results = texts = roles["snippet"].to_pylist()
         if "doc" in names:
-            results = [doc or it for doc, it in zip(roles["doc"].to_pylist(), results, strict=True)]
+            results = [doc or it for doc, it in zip(roles["doc"].to_pylist(), texts, strict=True)]
+        hashes = [xxhash.xxh3_64_intdigest(it.encode()) if it else None for it in results]
+        if snippets is not None:
+            for hashed, text in zip(hashes, texts, strict=True):
+                if hashed is not None:
+                    snippets.setdefault(hashed, text or "")
         # An infinite grade stands for a row that is relevant or not whatever the scale.
         given: Any = np.full(len(roles), np.inf)
         if "grade" in names:
@@ -63,16 +81,13 @@ def read_judged(
         elif "clicks" in names:
             least = 1 if relevant_from is None else relevant_from
             given = np.where(roles["clicks"].fill_null(0).to_numpy() >= least, np.inf, -np.inf)
-        for query, result, grade in zip(_queries(roles), results, given.tolist(), strict=True):
-            key = query, xxhash.xxh3_64_intdigest(result.encode()) if result else None
+        keys = zip(_queries(roles), hashes, strict=True)
+        for key, grade in zip(keys, given.tolist(), strict=True):
             grades[key] = max(grade, grades.get(key, grade))
     if relevant_from is None:
         scale = [it for it in set(grades.values()) if np.isfinite(it)] or [0]
         relevant_from = round(min(scale) + _RELEVANT_SHARE * (max(scale) - min(scale)), 9)
-    rows = (
-        (query, it if grade >= relevant_from else None) for (query, it), grade in grades.items()
-    )
-    return RewriteTask.of(name_of(dumps[0]) + " and others" * (len(dumps) > 1), rows)
+    return grades, relevant_from
 
 
 def write_logged_rows(
