@@ -13,8 +13,8 @@ from querysim.tables.fields import Field, Path, is_bookkeeping
 from querysim.tables.numbers import Numbers
 from querysim.tables.roles import QUERIES
 
-_WHOLE = re.compile(r"[+-]?(\d+(\.0)?|\d{1,3}([.,'’\s]\d{3})+)|\s*--?")
-_FRACTION = re.compile(r".*%.*|-?[01]([.,]\d+)?(e-\d+)?|\s*--?")
+_WHOLE = re.compile(r"[+-]?(\d+(\.0)?|\d{1,3}([.,'’\s]\d{3})+)|--?")
+_FRACTION = re.compile(r".*%.*|-?[01]([.,]\d+)?(e-\d+)?|--?")
 # The "Total:" of "Total: Account", in any language.
 _CAPTION = re.compile(r"\w+\s?(: |：)")
 _LAST_ROWS = 30
@@ -32,14 +32,18 @@ def query_column(fields: Sequence[Field]) -> Field | None:
 
 
 def count_columns(fields: Sequence[Field]) -> dict[str, Path]:
-    """Clicks and impressions, as the two counts in front of a rate. Impressions are the larger.
+    """Clicks and impressions, as the two counts that go with a rate. Impressions are the larger.
 
     A report that compares periods has each of the three several times, the latest first.
     """
-    later = list(dropwhile(lambda field: not _holds_rates(field), fields))
-    periods = len(list(takewhile(_holds_rates, later)))
-    counts = fields[: len(fields) - len(later)][-2 * periods :]
-    if len(counts) != 2 * periods or not all(map(holds_counts, counts)) or not periods:
+    periods = sum(map(_holds_rates, fields))
+    counts = [field for field in fields if holds_counts(field)]
+    if len(counts) != 2 * periods:
+        # Among further numbers, such as costs and conversions, only their place shows them.
+        later = list(dropwhile(lambda field: not _holds_rates(field), fields))
+        periods = len(list(takewhile(_holds_rates, later)))
+        counts = list(fields[: len(fields) - len(later)][-2 * periods :])
+    if not periods or len(counts) != 2 * periods or not all(map(holds_counts, counts)):
         return {}
     pair = sorted(counts[::periods], key=lambda field: _numbers(list(field.values)).sum())
     return {"clicks": pair[0].path, "impressions": pair[1].path}
@@ -47,7 +51,7 @@ def count_columns(fields: Sequence[Field]) -> dict[str, Path]:
 
 def holds_counts(field: Field) -> bool:
     """Whether the sample of `field` is all whole numbers."""
-    return bool(field.values) and all(_WHOLE.fullmatch(str(value)) for value in field.values)
+    return bool(field.values) and all(_WHOLE.fullmatch(str(value).strip()) for value in field.values)
 
 
 def total_rows(queries: pa.Array, counts: Sequence[Column]) -> list[int]:
@@ -62,7 +66,7 @@ def total_rows(queries: pa.Array, counts: Sequence[Column]) -> list[int]:
         return list(found)
 
     def is_total(text: str) -> bool:
-        return text.strip().lower() in ("", "--", "total", "totals", "grand total")
+        return bool(re.fullmatch(r"(?i)\s*(--|(grand )?totals?(\s?: .*)?)?\s*", text))
 
     first = list(takewhile(is_total, queries[:_LAST_ROWS].to_pylist()))
     ending = queries[-_LAST_ROWS:].to_pylist()[::-1]
@@ -85,7 +89,7 @@ def total_rows(queries: pa.Array, counts: Sequence[Column]) -> list[int]:
 
 
 def _holds_rates(field: Field) -> bool:
-    cells = [str(value) for value in field.values]
+    cells = [str(value).strip() for value in field.values]
     return all(map(_FRACTION.fullmatch, cells)) and not all(map(_WHOLE.fullmatch, cells))
 
 

@@ -175,6 +175,7 @@ GROUPS = Kind(
         Role(
             "group",
             ("group(id)?", "(cluster|intent|topic|class|category)(id|name)?", "label"),
+            "id",
             filled=True,
         ),
     ),

@@ -44,6 +44,9 @@ def to_strings(column: Column) -> pa.Array:
 def read_text(column: Column, role: Role) -> tuple[pa.Array, dict[int, str]]:
     """The column as text without nulls, and the cause for each row that holds something else."""
     causes = {}
+    if role.holds == "id" and not isinstance(column, list) and pa.types.is_floating(column.type):
+        # Arrow would spell a long number with an exponent.
+        column = column.to_pylist()
     try:
         if isinstance(column, list):
             text = pa.array(column, pa.string())
@@ -63,6 +66,9 @@ def read_text(column: Column, role: Role) -> tuple[pa.Array, dict[int, str]]:
                 causes[row] = f"the {role.name} is not valid UTF-8"
         text = to_strings(values)
     text = text.fill_null("") if text.null_count else text
+    if role.holds == "id":
+        # A gap in a column of whole numbers makes pandas write 1001 as 1001.0.
+        text = pc.replace_substring_regex(pc.utf8_trim_whitespace(text), r"^(\d+)\.0$", r"\1")
     if text.nbytes > MAX_RECORD_BYTES:
         large = pc.indices_nonzero(pc.greater(pc.binary_length(text), MAX_RECORD_BYTES))
         causes |= dict.fromkeys(large.to_pylist(), RECORD_TOO_LARGE)

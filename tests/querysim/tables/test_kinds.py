@@ -1,10 +1,11 @@
 """Weights, and the kinds of table that are not dumps."""
 
+import pyarrow as pa
 import pytest
 
 from querysim import tables
 from querysim.tables import CATALOGUE, CLICKS, DUMP, GROUPS, LOG, UBI_EVENTS, UBI_QUERIES
-from tests.forms import delimited, json_lines
+from tests.forms import delimited, json_lines, parquet
 
 
 def weights(save, name, values):
@@ -55,6 +56,13 @@ def test_a_weight_falls_with_rank(save, name):
 )
 def test_other_kinds_need_no_flags(save, rows, kind, text, expected):
     assert rows(save("table.txt", text), kind) == expected
+
+
+def test_ids_are_equal_however_they_were_stored(save, rows):
+    expected = [("a", "123456789012"), ("b", "")]
+    floats = pa.table({"query": ["a", "b"], "sku": [123456789012.0, None]})
+    assert rows(save("log.parquet", parquet(floats)), CLICKS) == expected
+    assert rows(save("log.csv", "query,sku\na, 123456789012.0\nb,\n"), CLICKS) == expected
 
 
 def test_ubi(save, rows):
