@@ -6,8 +6,9 @@ import click
 
 from querysim import tables
 from querysim.cli.jobs import BeamCommand
-from querysim.cli.opening import open_model, tell
+from querysim.cli.opening import tell
 from querysim.cli.table_flags import read_options, write_options_with
+from querysim.model import load
 from querysim.results import embedding
 from querysim.results.log import TEXTS
 from querysim.store.serving import export_serving
@@ -37,9 +38,7 @@ def embed(
     """
     if output is None:
         raise click.UsageError("Name the file to write with -o, such as vectors.parquet.")
-    _report(
-        embedding.embed(open_model(model, beam_flags, output), queries, output, options, escape)
-    )
+    _report(embedding.embed(load(model, beam_flags), queries, output, options, escape))
 
 
 @click.command(cls=BeamCommand)
@@ -58,7 +57,7 @@ def export(model: str, kind: str, output: str, overwrite: bool, beam_flags: Sequ
       querysim export model --format word2vec -o words.bin
       querysim export model --format serving -o served
     """
-    scorer = open_model(model, beam_flags, output)
+    scorer = load(model, beam_flags)
     if kind == "serving":
         export_serving(model, output, overwrite)
         tell(f"{output}: a serving copy of {scorer.manifest.words:,} words, space {scorer.space}.")

@@ -86,6 +86,7 @@ def write_options_with(*others: str) -> Callable[[Command], Command]:
 
 
 def write_options(command: Command) -> Command:
+    """Add `output` and `escape` to `command`, which writes tables only."""
     return write_options_with()(command)
 
 

@@ -39,7 +39,11 @@ def embed(
     options: tables.ReadOptions | None = None,
     escape: bool = True,
 ) -> VectorFile:
-    """Write a vector for each row of a file of any size, as a table or as a .npy matrix."""
+    """Write `model`'s vector for each row of `queries`, a data frame or a file of any size.
+
+    `output` is a table or a .npy matrix. `options` say how to read the queries, and `escape`
+    whether to keep text from running as formulas in CSV and TSV.
+    """
     encoder, path = Encoder(model, "embed"), os.fspath(output)
     batches = tables.read(queries, TEXTS, options or tables.ReadOptions())
     written = VectorFile(model.space, encoder.width)
@@ -52,7 +56,10 @@ def embed(
 
 
 def export(model: VectorModel, output: str | os.PathLike[str], format: str) -> VectorFile:
-    """Write the published words and their unit vectors, most frequent first."""
+    """Write `model`'s published words and their unit vectors to `output`, most frequent first.
+
+    `format` is word2vec, npy, parquet or avro.
+    """
     path = os.fspath(output)
     if format not in EXPORTS:
         raise SettingsError(f"no export format {format!r}. Choose from {', '.join(EXPORTS)}.")

@@ -133,6 +133,7 @@ class _Unmatched(Split):
 def plan_beir(
     parts: Mapping[str, Sequence[files.File]], options: ReadOptions, split_bytes: int, each: Each
 ) -> list[Split]:
+    """The splits of a collection, from the files of its three `parts`. See `tables.plan`."""
     held_out = [
         file
         for file in parts["qrels"]

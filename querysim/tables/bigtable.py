@@ -36,6 +36,7 @@ Row = tuple[bytes, dict[str, bytes]]
 
 
 def is_table(path: str) -> bool:
+    """Whether `path` names a Bigtable table."""
     return path.startswith(_SCHEME)
 
 
@@ -117,6 +118,7 @@ class RowRange(Reader, frozen=True):
 
 
 def plan_table(path: str, kind: Kind, options: ReadOptions, split_bytes: int) -> list[Split]:
+    """The row ranges of the table at `path`. The arguments are as for `tables.plan`."""
     if kind.passes_through:
         raise InputError(f"{path}: a Bigtable table can be a dump only. Export it to a file.")
     survey = RowRange.survey(Source(path, path, 0), kind, options)

@@ -20,4 +20,5 @@ class Each(Protocol):
 def in_turn(
     function: Callable[[Item], Result], items: Sequence[Item], result: Any, size: int
 ) -> list[Result]:
+    """The `Each` that runs `function` on the `items` in this thread."""
     return [function(item) for item in items]

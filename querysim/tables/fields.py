@@ -43,6 +43,7 @@ class Field:
 
 
 def fields_of_records(records: Iterable[Mapping[str, Any]]) -> list[Field]:
+    """Every leaf of the nested `records`, with a sample of its values."""
     found: dict[Path, list[Any]] = {}
 
     def visit(path: Path, value: Any) -> None:
@@ -65,6 +66,7 @@ def fields_of_records(records: Iterable[Mapping[str, Any]]) -> list[Field]:
 
 
 def paths_of_type(kind: pa.DataType, path: Path = ()) -> Iterator[Path]:
+    """The paths to the leaves of the Arrow type `kind`, which itself lies at `path`."""
     if pa.types.is_struct(kind):
         for child in kind:
             yield from paths_of_type(child.type, (*path, child.name))

@@ -11,6 +11,7 @@ _NUMBER = r"^[+-](\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?%?$"
 
 
 def escape(text: pa.Array) -> pa.Array:
+    """`text` with an apostrophe before each cell that a spreadsheet could run."""
     risky = pc.match_substring_regex(text, f"^'*{_SIGN}")
     if not pc.any(risky).as_py():
         return text
@@ -19,6 +20,7 @@ def escape(text: pa.Array) -> pa.Array:
 
 
 def unescape(text: pa.Array) -> pa.Array:
+    """`text` as it was before `escape`."""
     if not pc.any(pc.starts_with(text, "'")).as_py():
         return text
     escaped = pc.match_substring_regex(text, f"^'+{_SIGN}")

@@ -22,6 +22,7 @@ def gather(batches: Iterable[Batch], size: int) -> Iterator[Batch]:
 
 
 def join(batches: Sequence[Batch]) -> Batch:
+    """`batches` that have the same columns, as one."""
     originals = [batch.original for batch in batches if batch.original is not None]
     return Batch(
         pa.concat_tables(batch.roles for batch in batches),

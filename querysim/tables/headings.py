@@ -39,6 +39,7 @@ class Heading:
 
 def find_heading(rows: Sequence[Row], kind: Kind, options: ReadOptions) -> Heading:
     # Excel takes a first line such as sep=; for the name of the delimiter.
+    """Where the table starts in the first `rows` of a file that is read as this `kind`."""
     if rows and re.fullmatch(r"sep=.?", "".join(rows[0])):
         rows = [[], *rows[1:]]
     if options.header is not False and (heading := _known_header(rows, kind, options)):

@@ -26,6 +26,7 @@ _NUMBER = {
 
 
 def looks_numeric(value: Any) -> bool:
+    """Whether `value` is a number or a percentage, with either decimal mark."""
     return bool(_marks(str(value).strip(_AROUND)))
 
 

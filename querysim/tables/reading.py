@@ -32,7 +32,11 @@ _DEFAULTS = ReadOptions()
 def plan(
     source: Dump | str, kind: Kind, options: ReadOptions, split_bytes: int, each: Each = in_turn
 ) -> list[Split]:
-    """The splits of a dump, path or glob in file order. Wrong columns are refused here."""
+    """The splits of `source`, a dump, path or glob, in file order. Wrong columns are refused here.
+
+    It is read as a table of this `kind`, with these `options`, in splits of about `split_bytes`.
+    `each` runs the steps that open files.
+    """
     dumps = find_dumps([source], options) if isinstance(source, str) else [source]
     if isinstance(source, str) and kind != DUMP:
         dumps = [Dump(source, tuple(file for dump in dumps for file in dump.files))]
@@ -41,7 +45,7 @@ def plan(
 
 
 def plan_all(tables: Sequence[Table], split_bytes: int, each: Each) -> list[list[Split]]:
-    """The splits of each table."""
+    """The splits of each of `tables`. The other arguments are as for `plan`."""
     plans: dict[int, list[Split]] = {}
     for at, (dump, kind, options) in enumerate(tables):
         if is_table(dump.name):
@@ -55,7 +59,10 @@ def plan_all(tables: Sequence[Table], split_bytes: int, each: Each) -> list[list
 
 
 def read(path: TableSource, kind: Kind, options: ReadOptions = _DEFAULTS) -> Iterator[Batch]:
-    """The batches of a file, folder, glob, data frame or "-". Skipped rows are written out last."""
+    """The batches of `path`: a file, folder, glob, data frame, or "-" for standard input.
+
+    It is read as a table of this `kind`, with these `options`. Skipped rows are written out last.
+    """
     bad_rows: list[BadRow] = []
     with stored(path) as source:
         for split in plan(source, kind, options, WHOLE_FILES):
@@ -70,6 +77,7 @@ def read(path: TableSource, kind: Kind, options: ReadOptions = _DEFAULTS) -> Ite
 
 
 def read_all(path: TableSource, kind: Kind, options: ReadOptions = _DEFAULTS) -> Batch:
+    """All that `read` gives, as one batch."""
     batches = list(read(path, kind, options))
     if not batches:
         raise InputError(f"{source_name(path)} is empty: it holds no rows.")
@@ -79,6 +87,7 @@ def read_all(path: TableSource, kind: Kind, options: ReadOptions = _DEFAULTS) ->
 
 
 def write_bad_rows(rows: Sequence[BadRow], path: str) -> None:
+    """Write the skipped `rows` as a table at `path`."""
     schema = pa.schema({"path": "string", "line": "int64", "cause": "string", "text": "string"})
     write_table(pa.Table.from_pylist([asdict(row) for row in rows], schema), path)
 

@@ -51,7 +51,9 @@ def count_columns(fields: Sequence[Field]) -> dict[str, Path]:
 
 def holds_counts(field: Field) -> bool:
     """Whether the sample of `field` is all whole numbers."""
-    return bool(field.values) and all(_WHOLE.fullmatch(str(value).strip()) for value in field.values)
+    return bool(field.values) and all(
+        _WHOLE.fullmatch(str(value).strip()) for value in field.values
+    )
 
 
 def total_rows(queries: pa.Array, counts: Sequence[Column]) -> list[int]:
@@ -83,7 +85,7 @@ def total_rows(queries: pa.Array, counts: Sequence[Column]) -> list[int]:
     sums = body.sum(axis=0)
     for rows in (range(len(first)), range(len(first) + len(body), size)):
         fits = (np.equal if exact and rows.start else np.greater_equal)(numbers[rows], sums)
-        if len(body) > 1 and sums.any() and fits.all(axis=1).any():
+        if len(body) > 1 and (sums.all() if exact else sums.any()) and fits.all(axis=1).any():
             found += rows
     return sorted(set(found))
 

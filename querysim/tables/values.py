@@ -16,6 +16,7 @@ _UNFIT = (pa.ArrowException, OverflowError, UnicodeError, TypeError)
 
 
 def to_python(column: Column) -> list[Any]:
+    """The values of `column`, with maps as dicts."""
     return column if isinstance(column, list) else column.to_pylist(maps_as_pydicts="lossy")
 
 
@@ -114,6 +115,7 @@ def common_schema(schemas: Iterable[pa.Schema]) -> pa.Schema:
 
 
 def to_arrow(column: Column, kind: pa.DataType) -> pa.Array:
+    """`column` as an Arrow array of type `kind`."""
     if kind == pa.string():
         return to_strings(column)
     if not isinstance(column, list):

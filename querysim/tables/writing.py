@@ -128,6 +128,7 @@ def _publish(draft: BinaryIO, path: str) -> None:
 
 
 def write_table(table: pa.Table, path: str | None, escape: bool = True) -> None:
+    """Write `table` at `path`, or print it. `escape` keeps its text from running as formulas."""
     with Writer(path, escape) as writer:
         writer.write(table)
 

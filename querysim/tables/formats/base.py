@@ -94,6 +94,7 @@ def chunk_of_records(
     lines: Sequence[int],
     bad_rows: Sequence[BadRow] = (),
 ) -> Chunk:
+    """The columns `names`, or all, of `records`, which stand on these `lines`."""
     if names is None:
         names = dict.fromkeys(name for record in records for name in record)
     columns: dict[str, Column] = {name: [record.get(name) for record in records] for name in names}
