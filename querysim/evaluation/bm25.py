@@ -1,34 +1,21 @@
 """A small search engine that ranks as Lucene does, so that rules can be tried without a server."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
+from functools import cache, reduce
 from itertools import chain
 
 import numpy as np
-import regex
 import Stemmer
 
-from querysim.results.rules import LUCENE_STOP_WORDS
+from querysim.results.analyser import LUCENE_STOP_WORDS, Phrase, tokens
 from querysim.sketches.arrays import Array, Ints, runs, starts_of
 
-Phrase = tuple[str, ...]
 # The phrases, any one of which satisfies one part of a query.
 Clause = tuple[Phrase, ...]
 
 _K1, _B = 1.2, 0.75
-# Lucene's standard tokenizer: a point or an apostrophe joins two letters or two digits, a comma
-# joins two digits, and a Chinese or hiragana character stands alone.
-_TOKEN = regex.compile(
-    r"(?V1)[\p{Han}\p{Hiragana}]|(?:[\w--\p{Han}--\p{Hiragana}]"
-    r"|(?<=\p{L})[.'’:](?=\p{L})|(?<=\d)[.,'’](?=\d))+"
-)
 # Stands for a stop word, and for the end of a document, so that no phrase matches across either.
 _HOLE = -1
-
-
-def tokens(text: str) -> Phrase:
-    """The words of `text` in lower case, as a search engine cuts them."""
-    return tuple(_TOKEN.findall(text.lower()))
 
 
 def clauses(query: str, rules: Mapping[Phrase, Clause]) -> list[Clause]:
@@ -47,10 +34,14 @@ class Bm25:
     """An inverted index of `documents` with positions, in memory.
 
     English text loses Lucene's stop words and is stemmed by Porter's algorithm. Another
-    `language` gets its Snowball stemmer, and "none" gets no stemmer.
+    `language` gets its Snowball stemmer, and "none" gets no stemmer. With `phrases`, a synonym's
+    words must stand together, as by default in OpenSearch; without, anywhere, as in Solr.
     """
 
-    def __init__(self, documents: Iterable[str], language: str = "english") -> None:
+    def __init__(
+        self, documents: Iterable[str], language: str = "english", phrases: bool = True
+    ) -> None:
+        self._phrases = phrases
         english = language == "english"
         self._stop = LUCENE_STOP_WORDS if english else frozenset()
         self._stem = str
@@ -104,13 +95,19 @@ class Bm25:
             # Lucene's SynonymQuery: single words count as one term, as common as the commonest.
             places = np.sort(np.concatenate([self._find(phrase) for phrase in phrases]))
             return self._score(places, min(self._idf(word) for (word,) in phrases))
-        scored = [
-            self._score(self._find(phrase), sum(map(self._idf, filter(None, phrase))))
-            for phrase in sorted(phrases)
-        ]
+        scored = [self._path(phrase) for phrase in sorted(phrases)]
         documents, gains = map(np.concatenate, zip(*scored, strict=True))
         documents, places = np.unique(documents, return_inverse=True)
         return documents, np.bincount(places, gains, len(documents))
+
+    def _path(self, phrase: Phrase) -> tuple[Ints, Array]:
+        """The documents that hold all of one `phrase`, and its score in each."""
+        stems = list(filter(None, phrase))
+        if self._phrases:
+            return self._score(self._find(phrase), sum(map(self._idf, stems)))
+        scored = [self._matches(frozenset([(stem,)])) for stem in stems]
+        common = reduce(np.intersect1d, (documents for documents, _ in scored))
+        return common, np.sum([gains[at.searchsorted(common)] for at, gains in scored], axis=0)
 
     def _find(self, phrase: Phrase) -> Ints:
         """The positions at which `phrase` starts."""

@@ -7,7 +7,8 @@ from functools import cache
 
 import numpy as np
 
-from querysim.evaluation.bm25 import Bm25, Clause, Phrase, clauses, tokens
+from querysim.evaluation.bm25 import Bm25, Clause, clauses
+from querysim.results.analyser import Phrase, tokens
 from querysim.sketches.arrays import Array, Mask
 
 DEPTH = 10
