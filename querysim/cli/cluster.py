@@ -5,7 +5,7 @@ from pathlib import PurePath
 
 import click
 
-from querysim import files, tables
+from querysim import tables
 from querysim.cli.jobs import BeamCommand
 from querysim.cli.opening import open_model, tell
 from querysim.cli.table_flags import read_options, write_options_with
@@ -56,14 +56,16 @@ def cluster(
     page = output if output and output.lower().endswith(".html") else None
     if show and (summary or not page):
         raise click.UsageError("--show needs -o FILE.html, and cannot go with --summary.")
-    scorer = open_model(model, beam_flags, output)
+    scorer = open_model(model, beam_flags)
     log = read_log(queries, tables.QUERIES, options)
     columns = [find_column(log, name) for name in show]
     before = None if previous is None else read_previous(previous, options)
     found = clusters.cluster(scorer, log, threshold, before)
     if page:
-        title = f"Clusters of {PurePath(queries).name}"
-        files.write(page, found.html(title, columns, summary).encode())
+        with tables.output(page) as stream:
+            stream.write(
+                found.html(f"Clusters of {PurePath(queries).name}", columns, summary).encode()
+            )
     else:
         tables.write_table(found.summary if summary else found.table(), output, escape)
     sizes = found.summary["queries"].to_pylist()

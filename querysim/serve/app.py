@@ -4,7 +4,7 @@ import hmac
 import re
 import time
 import traceback
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -136,7 +136,7 @@ class _Endpoint:
 
     def __init__(self, operation: Operation) -> None:
         self._answer = operation.answer
-        self._decode = msgspec.json.Decoder(operation.request).decode
+        self._decode: Callable[[bytes], Any] = msgspec.json.Decoder(operation.request).decode
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -155,10 +155,10 @@ class _Endpoint:
 async def _read_body(scope: Scope, receive: Receive) -> bytes:
     """Refuses a large body before any of it is read, if its length is declared."""
     declared = int(dict(scope["headers"]).get(b"content-length", 0))
-    body = b""
+    body: bytes = b""
     while max(declared, len(body)) <= MOST_BYTES:
         message = await receive()
-        body += message.get("body", b"")
+        body += bytes(message.get("body", b""))
         if not message.get("more_body") and len(body) <= MOST_BYTES:
             return body
     raise HTTPException(413, f"The body is over {MOST_BYTES:,} bytes. Send fewer queries at once.")
