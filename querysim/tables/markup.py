@@ -15,10 +15,8 @@ _HIGHLIGHT = r"<(?:em|b|mark|strong)>([^<]*)</(?:em|b|mark|strong)>"
 # Text with none of these is not HTML, so `vector<int>` and `a <b and c> d` keep their words.
 _TAG = r"(?i)</[a-z][\w:-]*\s*>|<(?:[bh]r|p|li|div)\s*/?>|<[a-z][\w:-]*\s+[\w:-]+\s*=|<!--"
 _ENTITY = r"&#?\w+;"
-_UNSEEN = (
-    "script, style, template, noscript, iframe, title, [hidden], "
-    '[style*="display:none" i], [style*="display: none" i]'
-)
+_UNSEEN = ["script", "style", "template", "noscript", "iframe", "title"]
+_HIDDEN = '[hidden], [style*="display:none" i], [style*="display: none" i]'
 # Any other tag ends a word.
 _WITHIN_WORDS = "em b strong mark span i u a font hi hit highlight code wbr small".split()  # noqa: SIM905
 
@@ -41,8 +39,11 @@ def _visible(row: str) -> str | None:
     if row.count("<") - 2 * row.count("</") > MAX_OPEN_TAGS:
         return None
     page = LexborHTMLParser(row)
-    for node in reversed(page.css(_UNSEEN)):
-        node.decompose()
+    page.strip_tags(_UNSEEN)
+    # A selector costs more than the parse, and few rows need it.
+    if "hidden" in (lower := row.lower()) or "none" in lower:
+        for node in reversed(page.css(_HIDDEN)):
+            node.decompose()
     page.unwrap_tags(_WITHIN_WORDS, delete_empty=True)
     page.merge_text_nodes()
     return page.text(separator=" ").strip()
