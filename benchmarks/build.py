@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 from benchmarks.measure import ROUNDS, Usage, command, corpus, parser, print_table, python
-from querysim.learn.blocks import BlockCounter
+from querysim.learn.counter import BlockCounter
 from querysim.presets import resolve
 
 EXACT = {

@@ -8,7 +8,7 @@ import sys
 import pyarrow.parquet as pq
 
 from querysim.learn import targets as deriving
-from querysim.learn.blocks import BlockCounter
+from querysim.learn.counter import BlockCounter
 from querysim.learn.targets import Ranking, Targets
 from querysim.presets import resolve
 from querysim.sketches.weighting import Marginals
@@ -37,7 +37,7 @@ def build(folder: str, paths: list[str]) -> None:
     targets = sum(len(shard.with_contexts) for shard in shards)
     background = deriving.background(marginals, deriving.masses(marginals, config), targets, config)
     chosen = Ranking.top([shard.ranking() for shard in shards], config.vectors.sample).keys
-    bases = deriving.fit([shard.sample(chosen, background) for shard in shards], config, 1)
+    bases = deriving.fit_bases([shard.sample(chosen, background) for shard in shards], config, 1)
     write_bases(folder, bases)
     tables = [shard.dense_vectors(background, bases) for shard in shards]
     for shard, table in enumerate(tables):

@@ -22,7 +22,7 @@ from msgspec.structs import replace
 
 from benchmarks.measure import command, corpus, parser, print_table
 from querysim import tables
-from querysim.learn.blocks import BlockCounter
+from querysim.learn.counter import BlockCounter
 from querysim.pipelines.counting import block_bytes, count_job, shards_for
 from querysim.pipelines.launch.engines import pack, unpack
 from querysim.presets import resolve

@@ -14,7 +14,7 @@ from scipy import sparse, stats
 from scipy.spatial import distance
 
 from benchmarks.measure import corpus, cpu_seconds, parser, print_table
-from querysim.learn.blocks import BlockCounter
+from querysim.learn.counter import BlockCounter
 from querysim.presets import resolve
 from querysim.sketches.measures import MEASURES, Layout, measure
 from querysim.store import counts

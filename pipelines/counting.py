@@ -1,27 +1,28 @@
-"""The count job: dumps to stored counts.
-
-splits -> blocks of rows -> sketches -> CombinePerKey(shard) -> Parquet
-"""
+"""Running the count job: which splits go into which folders, and how many at a time."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import apache_beam as beam
-from msgspec import Struct
 
 from querysim import tables
 from querysim.dumps.glossaries import Glossary
+from querysim.learn.blocks import finds_repeats
+from querysim.pipelines import method
 from querysim.pipelines.launch.on_workers import OnWorkers
 from querysim.pipelines.launch.runner import Runner
 from querysim.settings import Config
 from querysim.store.draft import Draft
-from querysim.store.manifest import Folder
+from querysim.store.manifest import Blob, Folder
+from querysim.store.shards import Scratch
 from querysim.tables import BadRow, ReadOptions, Split
-from querysim.transforms.count import MergeCounts, SketchSnippets, sum_stats
-from querysim.transforms.read import ReadBlocks, Skipped, split_folder
-from querysim.transforms.store import WriteCounts, Written, folder_of
+from querysim.transforms.count import Events
+from querysim.transforms.prepare import FindRepeats, HashRows, PrepareBlocks, RepeatsFile
+from querysim.transforms.read import ReadBlocks, Skipped, Task, is_overflow, split_folder
+from querysim.transforms.store import Written, folder_of
 from querysim.transforms.work import Spread
 
 # Text in one block. It is fixed, since a conservative update depends on where blocks end.
@@ -30,35 +31,21 @@ BLOCK_BYTES = 64 << 20
 # whole shuffle, several times over.
 _ROUND_SHARE = 0.11
 _LEAST_SHARD_TEXT = 1 << 19
+# The hashes of rows that one worker settles at a time, and what each takes in a local shuffle.
+_SHARD_RECORDS = 1 << 20
+_RECORD_BYTES = 400
 
-Task = tuple[str, int, Split]
-
-
-class Events(Struct, tag=True):
-    folder: str
-    stats: dict[str, int]
+Report = Written | Events | Skipped
 
 
 @dataclass(frozen=True)
 class Counted:
+    """One dump's counts. `size` is that of the ordinary text that would give as many."""
+
     size: int
     parts: tuple[Folder, ...]
     stats: dict[str, int]
     bad_rows: list[BadRow]
-
-
-def count_job(
-    root: beam.Pipeline, tasks: Sequence[Task], model: str, config: Config
-) -> beam.PCollection:
-    blocks, skipped = root | Spread(list(enumerate(tasks))) | ReadBlocks(block_bytes(config))
-    sketches, stats = blocks | SketchSnippets(config)
-    # A block that has its folder to itself has nothing to merge with, and skips the shuffle.
-    shared = {name for name, splits in Counter(task[0] for task in tasks).items() if splits > 1}
-    alone, others = sketches | beam.Partition(lambda sketch, _: int(sketch[0][0] in shared), 2)
-    merged = others | "Merge" >> beam.CombinePerKey(MergeCounts())
-    written = merged | WriteCounts(model), alone | "WriteAlone" >> WriteCounts(model)
-    events = stats | "SumStats" >> beam.CombinePerKey(sum_stats) | beam.MapTuple(Events)
-    return (*written, events, skipped) | beam.Flatten()
 
 
 def count_dumps(
@@ -77,37 +64,113 @@ def count_dumps(
         block_bytes(config),
         OnWorkers(runner, draft.at(draft.new("scratch"))),
     )
-    sizes = [sum(split.size for split in splits) for splits in plans]
-    shards = shards_for(earlier_bytes + sum(sizes), config)
-    limit = config.run.memory * 2**30 * _ROUND_SHARE / _growth(config)
-    work = [(number, split) for number, splits in enumerate(plans) for split in splits]
-    rounds = in_rounds([split.size for _, split in work], limit, runner)
+    return count_plans(plans, earlier_bytes, config, draft, runner)
 
-    owners: dict[str, int] = {}
-    reports: list[Written | Events | Skipped] = []
-    for at, members in enumerate(rounds):
-        folders: dict[int, str] = {}
-        tasks = []
-        for number, split in work[members]:
-            if number not in folders:
-                folders[number] = draft.new("counts")
-            # A small dump is not cut into crumbs: readers take their slice of a coarser shard.
-            own = config.run.shards or min(shards, _power_of_two(sizes[number] / _LEAST_SHARD_TEXT))
-            tasks.append((folders[number], own, split))
-        owners |= {folder: number for number, folder in folders.items()}
-        reports += runner.run(
-            lambda root, tasks=tasks: count_job(root, tasks, draft.folder, config),  # type: ignore[misc]
-            Written | Events | Skipped,
-            draft.at(draft.new("scratch")),
-            doing="Counting",
-            steps=2 * len(tasks) + sum({folder: own for folder, own, _ in tasks}.values()),
-            share=(at, len(rounds)),
+
+def count_plans(
+    plans: Sequence[Sequence[Split]],
+    earlier_bytes: int,
+    config: Config,
+    draft: Draft,
+    runner: Runner,
+) -> list[Counted]:
+    """Count the splits of each dump in `plans` into the `draft`, in folders of its own.
+
+    `earlier_bytes` is the size of the dumps that the model holds already.
+    """
+    shards = shards_for(earlier_bytes + sum(map(_size, plans)), config)
+    counting = _Counting(shards, config, draft, runner)
+    if not finds_repeats(config):
+        return counting.count(plans, [])
+    # A dump that is one block finds its own repeats. Any other is read twice, first for hashes.
+    large = [n for n, it in enumerate(plans) if len(it) > 1 or _size(it) > block_bytes(config)]
+    counted = counting.count(plans, large)
+    # A compressed file can turn out to be many blocks, whatever its size promised.
+    overflowed = sorted(counting.overflowed - set(large))
+    again = counting.count([plans[n] for n in overflowed], range(len(overflowed)))
+    for number, found in zip(overflowed, again, strict=True):
+        counted[number] = found
+    return counted
+
+
+class _Counting:
+    def __init__(self, shards: int, config: Config, draft: Draft, runner: Runner) -> None:
+        self._shards, self._config, self._draft, self._runner = shards, config, draft, runner
+        self._scratch = Scratch(draft.folder, draft.new("scratch"))
+        self._block = block_bytes(config)
+        self.overflowed: set[int] = set()
+
+    def count(self, plans: Sequence[Sequence[Split]], large: Sequence[int]) -> list[Counted]:
+        """Count in rounds, after looking for repeats between the blocks of the `large` dumps."""
+        config, runner, sizes = self._config, self._runner, list(map(_size, plans))
+        work = [(dump, split) for dump, splits in enumerate(plans) for split in splits]
+        chosen = set(large)
+        corrections = self._find_repeats(
+            [Task(n, f"dump-{at}", 1, split) for n, (at, split) in enumerate(work) if at in chosen]
         )
+        limit = config.run.memory * 2**30 * _ROUND_SHARE / _growth(config)
+        rounds = in_rounds([split.size for _, split in work], limit, runner)
+        reports: list[list[Report]] = [[] for _ in plans]
+        for at, members in enumerate(rounds):
+            folders = {dump: self._draft.new("counts") for dump in dict(work[members])}
+            tasks = [
+                Task(number, folders[dump], self._shards_of(sizes[dump]), split)
+                for number, (dump, split) in enumerate(work[members], members.start)
+            ]
+            prepare = PrepareBlocks(config, self._scratch, corrections)
+            job = partial(method.count, tasks=tasks, size=self._block, prepare=prepare)
+            owners = {folder: dump for dump, folder in folders.items()}
+            for report in runner.run(
+                partial(job, on_cluster=not runner.is_local),
+                Report,
+                self._draft.at(self._draft.new("scratch")),
+                doing="Counting",
+                steps=3 * len(tasks) + sum({task.folder: task.shards for task in tasks}.values()),
+                share=(at, len(rounds)),
+            ):
+                reports[dump := owners[split_folder(report.folder)]].append(report)
+                if is_overflow(report.folder):
+                    self.overflowed.add(dump)
+        return [self._counted(size, own) for size, own in zip(sizes, reports, strict=True)]
 
-    by_dump: list[list[Written | Events | Skipped]] = [[] for _ in dumps]
-    for report in reports:
-        by_dump[owners[split_folder(report.folder)]].append(report)
-    return [_counted(size, own, draft) for size, own in zip(sizes, by_dump, strict=True)]
+    def _find_repeats(self, tasks: Sequence[Task]) -> dict[tuple[int, int], list[Blob]]:
+        """The files of corrections for each block of the `tasks` that shares rows with another."""
+        if not tasks:
+            return {}
+        scratch, runner, size = self._scratch, self._runner, self._block
+        run = partial(runner.run, results=RepeatsFile, scratch=self._draft.at(scratch.folder))
+
+        def hash_rows(root: beam.Pipeline) -> beam.PCollection:
+            blocks, _ = root | Spread(tasks) | ReadBlocks(size)
+            return blocks | HashRows(self._config, scratch)
+
+        hashed = run(hash_rows, doing="Hashing", steps=2 * len(tasks))
+        records = sum(file.records for file in hashed)
+        shards = _power_of_two(records / _SHARD_RECORDS)
+        shares = [records * _RECORD_BYTES // shards] * shards * bool(hashed)
+        found = defaultdict(list)
+        for chosen in in_rounds(shares, runner.settings.memory * 2**30 / 2, runner):
+            find = FindRepeats(scratch, shards, range(shards)[chosen])
+            for file in run(
+                lambda root, find=find: root | Spread(hashed) | find,  # type: ignore[misc]
+                doing="Finding repeats",
+                steps=2 * len(hashed) + len(find.chosen),
+            ):
+                found[file.number, file.ordinal].append(file.blob)
+        return dict(found)
+
+    def _shards_of(self, size: int) -> int:
+        # A small dump is not cut into crumbs: readers take their slice of a coarser shard.
+        return self._config.run.shards or min(self._shards, _power_of_two(size / _LEAST_SHARD_TEXT))
+
+    def _counted(self, size: int, reports: Sequence[Report]) -> Counted:
+        names = sorted({report.folder for report in reports if isinstance(report, Written)})
+        stats = sum((Counter(it.stats) for it in reports if isinstance(it, Events)), Counter[str]())
+        bad_rows = [row for it in reports if isinstance(it, Skipped) for row in it.rows]
+        parts = tuple(self._draft.keep(folder_of(name, reports)) for name in names)
+        # Text that is mostly ids gives far more counts than its size suggests.
+        size = max(size, int(sum(part.size for part in parts) / 2 / _growth(self._config)))
+        return Counted(size, parts, dict(stats + Counter(bad_rows=len(bad_rows))), bad_rows)
 
 
 def in_rounds(sizes: Sequence[int], limit: float, runner: Runner) -> list[slice]:
@@ -144,9 +207,5 @@ def _power_of_two(least: float) -> int:
     return 1 << min(16, math.ceil(math.log2(max(least, 1))))
 
 
-def _counted(size: int, reports: Sequence[Written | Events | Skipped], draft: Draft) -> Counted:
-    names = sorted({report.folder for report in reports})
-    stats = sum((Counter(it.stats) for it in reports if isinstance(it, Events)), Counter[str]())
-    bad_rows = [row for it in reports if isinstance(it, Skipped) for row in it.rows]
-    parts = tuple(draft.keep(folder_of(name, reports)) for name in names)
-    return Counted(size, parts, dict(stats + Counter(bad_rows=len(bad_rows))), bad_rows)
+def _size(splits: Sequence[Split]) -> int:
+    return sum(split.size for split in splits)

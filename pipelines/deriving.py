@@ -1,56 +1,19 @@
-"""The derive job: total counts to vectors.
-
-marginals -> weights per shard -> optional SVD basis from the commonest rows -> vectors -> speller
-"""
+"""Running the jobs that follow the count: add up the total, and derive its vectors."""
 
 from collections.abc import Sequence
 
-import apache_beam as beam
-from apache_beam.pvalue import AsSingleton
-
+from querysim.pipelines import method
 from querysim.pipelines.launch.runner import Runner
 from querysim.settings import Config
 from querysim.store.blobs import Stored
 from querysim.store.draft import Draft
 from querysim.store.manifest import Folder
-from querysim.store.shards import read_bases, write_bases, write_speller
-from querysim.transforms.derive import FitBasis, ListSpellings, SumMarginals, Weigh
+from querysim.store.shards import Scratch
 from querysim.transforms.store import (
     SumCounts,
-    WriteBeside,
-    WriteCounts,
-    WriteVectors,
     Written,
     folder_of,
 )
-from querysim.transforms.work import Spread
-
-
-def derive_job(
-    root: beam.Pipeline,
-    total: Stored,
-    name: str,
-    scratch: str,
-    config: Config,
-    kept: Stored | None,
-    threads: int,
-) -> beam.PCollection:
-    shards, marginals, commonest = root | Spread(range(len(total))) | SumMarginals(total, config)
-    background, write = AsSingleton(marginals), WriteVectors(total.model, name)
-    if not config.vectors.dimensions:
-        return shards | Weigh(total, config, background) | write
-    if kept is None:
-        basis = shards | FitBasis(
-            total, config, background, AsSingleton(commonest), scratch, threads
-        )
-    else:
-        basis = root | "Kept" >> Spread([kept]) | beam.Map(read_bases)
-    vectors = shards | Weigh(total, config, background, AsSingleton(basis))
-    written = [vectors | write, basis | WriteBeside(total.model, name, write_bases)]
-    if config.spells:
-        speller = vectors | ListSpellings(config)
-        written.append(speller | WriteBeside(total.model, name, write_speller))
-    return written | beam.Flatten()
 
 
 def derive_vectors(
@@ -60,11 +23,13 @@ def derive_vectors(
     name, scratch, counts = draft.new("vectors"), draft.new("scratch"), Stored(draft.folder, total)
     basis = Stored(draft.folder, kept) if kept else None
     written = runner.run(
-        lambda root: derive_job(root, counts, name, scratch, config, basis, runner.workers),
+        lambda root: method.derive(
+            root, counts, config, name, Scratch(draft.folder, scratch), basis, runner.workers
+        ),
         Written,
         draft.at(scratch),
         doing="Deriving",
-        steps=len(counts) * (4 if config.vectors.dimensions and not kept else 3),
+        steps=len(counts) * (8 if config.vectors.dimensions and not kept else 5),
     )
     return draft.keep(folder_of(name, written)), sum(file.rows for file in written)
 
@@ -78,12 +43,7 @@ def sum_totals(
     name = draft.new("totals")
     more, less = ([Stored(draft.folder, part) for part in parts] for parts in (added, removed))
     written = runner.run(
-        lambda root: (
-            root
-            | Spread(range(shards))
-            | SumCounts(name, more, less, shards)
-            | WriteCounts(draft.folder)
-        ),
+        lambda root: method.add_up(root, SumCounts(name, more, less, shards), draft.folder),
         Written,
         draft.at(draft.new("scratch")),
         doing="Adding up",

@@ -1,7 +1,4 @@
-"""The score job: a file of pairs of any size to the same file with similarities.
-
-pairs -> queries -> words, joined with vectors -> compose -> joined with pairs -> similarity
-"""
+"""Running the score job: a file of pairs of any size to the same file with similarities."""
 
 import os
 import tempfile
@@ -10,11 +7,11 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 
-import apache_beam as beam
 from apache_beam.options.pipeline_options import GoogleCloudOptions, PipelineOptions
 
 from querysim import files, tables
 from querysim.errors import SettingsError
+from querysim.pipelines import method
 from querysim.pipelines.counting import in_rounds
 from querysim.pipelines.launch.on_workers import OnWorkers
 from querysim.pipelines.launch.runner import Progress, Runner
@@ -23,10 +20,9 @@ from querysim.presets import Overrides, with_run_settings
 from querysim.store.adopt import copy_folder
 from querysim.store.blobs import Stored
 from querysim.tables import ReadOptions, Split
-from querysim.transforms.pairs import Part, ReadPairs, WriteScored, take_part
+from querysim.transforms.pairs import Part, WriteScored, take_part
 from querysim.transforms.read import Skipped
 from querysim.transforms.score import ScorePairs
-from querysim.transforms.work import Spread
 
 # Each block looks its words up anew, so a larger one costs less a pair.
 _SPLIT_BYTES = 16 << 20
@@ -34,18 +30,6 @@ _SPLIT_BYTES = 16 << 20
 _CLUSTER_BLOCK_BYTES = 256 << 10
 # The vectors that a block of pairs is joined with are many times its size.
 _ROUND_SHARE = 0.008
-
-
-def score_job(
-    root: beam.Pipeline,
-    splits: Sequence[tuple[int, Split]],
-    block_bytes: int,
-    scorer: ScorePairs,
-    write: WriteScored,
-) -> beam.PCollection:
-    pairs, rows, skipped = root | Spread(splits) | ReadPairs(block_bytes)
-    parts = (rows, pairs | replace(scorer)) | replace(write)
-    return (parts, skipped) | beam.Flatten()
 
 
 def score(
@@ -97,11 +81,13 @@ def _run_rounds(
     """What each round reports, with the parts in the input's order."""
     limit = runner.settings.memory * 2**30 * _ROUND_SHARE
     rounds = in_rounds([split.size for split in splits], limit, runner)
-    block_bytes = 2 * _SPLIT_BYTES if runner.is_local else _CLUSTER_BLOCK_BYTES
+    size = 2 * _SPLIT_BYTES if runner.is_local else _CLUSTER_BLOCK_BYTES
     for at, members in enumerate(rounds):
         own = list(enumerate(splits[members], members.start))
         reports = runner.run(
-            partial(score_job, splits=own, block_bytes=block_bytes, scorer=scorer, write=write),
+            partial(
+                method.score, splits=own, size=size, scorer=replace(scorer), write=replace(write)
+            ),
             Part | Skipped,
             scratch,
             doing="Scoring",

@@ -39,6 +39,9 @@ class ContextSettings(Section, frozen=True):
     decay: Literal["uniform", "exponential", "linear", "harmonic"] = "uniform"
     weight_scale: Annotated[int, Meta(ge=1, le=1_000_000)] = 1
     queries: bool = False
+    repeats: Annotated[int, Meta(ge=0, le=1000)] = 0
+    surroundings: bool = False
+    log: bool = False
 
 
 class SketchSettings(Section, frozen=True):
@@ -72,6 +75,12 @@ class VectorSettings(Section, frozen=True):
     spelling: bool = False
 
 
+class FitSettings(Section, frozen=True):
+    queries: Natural = 0
+    features: Natural = 0
+    remembered: Natural = 0
+
+
 class QuerySettings(Section, frozen=True):
     composition: str = "addition"
     chi_squared: bool = False
@@ -98,6 +107,7 @@ class Config(Section, frozen=True):
     context: ContextSettings = ContextSettings()
     sketch: SketchSettings = SketchSettings()
     vectors: VectorSettings = VectorSettings()
+    fit: FitSettings = FitSettings()
     query: QuerySettings = QuerySettings()
     teacher: TeacherSettings = TeacherSettings()
     run: RunSettings = RunSettings()
@@ -117,6 +127,11 @@ class Config(Section, frozen=True):
         """Whether a score is the cosine of two sums of dense vectors."""
         plain = (self.query.composition, self.query.measure) == ("addition", "cosine")
         return plain and self.vectors.dimensions > 0
+
+    @property
+    def fits(self) -> bool:
+        """Whether queries learn from the results that they returned."""
+        return self.context.log and self.fit.queries > 0 and self.is_linear and self.spells
 
     def flat(self) -> dict[str, Any]:
         """Every value under its dotted name."""

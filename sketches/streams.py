@@ -33,6 +33,11 @@ class Stream:
         """The text that each position belongs to."""
         return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.starts))
 
+    def words(self, texts: Mask) -> int:
+        """How many words these `texts` have."""
+        found = self.ids[:-1] >= 0
+        return int(np.count_nonzero(found if texts.all() else found & texts[self.texts()]))
+
     def rewrite(self, numbers: Array) -> "Stream":
         """Replace each id by `numbers[id]`, which may be BREAK or DROP."""
         ids, starts = np.empty(len(self.ids), np.int32), np.empty_like(self.starts)

@@ -1,4 +1,4 @@
-"""Counting: rows of (query, snippet) to sketches, and sketches to their sum."""
+"""Counting: rows of (query, snippet) to sketches."""
 
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
@@ -8,11 +8,11 @@ from typing import Any
 import apache_beam as beam
 import pyarrow as pa
 from apache_beam.metrics import Metrics
+from msgspec import Struct
 
 from querysim.errors import ModelError
-from querysim.learn.blocks import BlockCounter
+from querysim.learn.counter import BlockCounter
 from querysim.settings import Config
-from querysim.store.counts import Counts, merge
 from querysim.text.tokens import reading
 from querysim.transforms.work import Work
 
@@ -50,30 +50,17 @@ class SketchSnippets(beam.PTransform):
             yield (key, shard), part
 
 
-class MergeCounts(beam.CombineFn):
-    """Counts -> their sum. They are added many at a time, which is far cheaper than one by one."""
-
-    def create_accumulator(self) -> list[Counts]:
-        return []
-
-    def add_input(self, held: list[Counts], counts: Counts) -> list[Counts]:
-        held.append(counts)
-        waiting = sum(part.size for part in held[1:])
-        return [merge(held)] if len(held) >= 8 and waiting > held[0].size else held
-
-    def merge_accumulators(self, accumulators: Iterable[list[Counts]]) -> list[Counts]:
-        held: list[Counts] = []
-        for accumulator in accumulators:
-            for counts in accumulator:
-                held = self.add_input(held, counts)
-        return held
-
-    def compact(self, held: list[Counts]) -> list[Counts]:
-        return [merge(held)] if held else held
-
-    def extract_output(self, held: list[Counts]) -> Counts:
-        return merge(held)
+class Events(Struct, tag=True):
+    folder: str
+    stats: dict[str, int]
 
 
-def sum_stats(stats: Iterable[Counter[str]]) -> Counter[str]:
+class SumEvents(beam.PTransform):
+    """(folder, Counter) -> Events."""
+
+    def expand(self, stats: beam.PCollection) -> beam.PCollection:
+        return stats | beam.CombinePerKey(_sum) | beam.MapTuple(Events)
+
+
+def _sum(stats: Iterable[Counter[str]]) -> Counter[str]:
     return sum(stats, Counter())

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, count
-from typing import Any
+from itertools import count
+from typing import Any, NamedTuple
 
 import apache_beam as beam
 import pyarrow as pa
@@ -29,9 +29,28 @@ class Hashed(Struct, tag=True):
     digest: str
 
 
+class Task(NamedTuple):
+    """Count the `number`-th split of a job into `folder`, in so many `shards`."""
+
+    number: int
+    folder: str
+    shards: int
+    split: Split
+
+
+class Read(NamedTuple):
+    """The `ordinal`-th block of the task with this `number`."""
+
+    number: int
+    ordinal: int
+    folder: str
+    shards: int
+    rows: pa.Table
+
+
 @dataclass
 class ReadBlocks(beam.PTransform):
-    """(number, (folder, shards, Split)) -> (folder, shards, Table), and Skipped.
+    """Task -> Read, and Skipped.
 
     A split gives one block of about `size` bytes. One that could not be cut so small, such as a
     compressed file, overflows into more, each with a new folder whose name extends the split's, so
@@ -40,29 +59,37 @@ class ReadBlocks(beam.PTransform):
 
     size: int
 
-    def expand(self, splits: beam.PCollection) -> Any:
-        return splits | Work(self._read, "skipped")
+    def expand(self, tasks: beam.PCollection) -> Any:
+        return tasks | Work(self._read, "skipped")
 
-    def _read(self, element: tuple[int, tuple[str, int, Split]]) -> Iterator[Any]:
-        number, (folder, shards, split) = element
-        folders = chain([folder], (f"{folder}-{number}-{block}" for block in count()))
+    def _read(self, task: Task) -> Iterator[Any]:
+        def block(ordinal: int) -> Read:
+            folder = f"{task.folder}-{task.number}-{ordinal}" if ordinal else task.folder
+            rows = pa.concat_tables(held) if held else _NO_ROWS
+            return Read(task.number, ordinal, folder, task.shards, rows)
+
         held: list[pa.Table] = []
-        size = 0
-        for batch in split.read():
+        size, ordinals = 0, count()
+        for batch in task.split.read():
             if batch.bad_rows:
-                yield beam.TaggedOutput("skipped", Skipped(folder, batch.bad_rows))
+                yield beam.TaggedOutput("skipped", Skipped(task.folder, batch.bad_rows))
             if size >= 1.25 * self.size:
-                yield next(folders), shards, pa.concat_tables(held)
+                yield block(next(ordinals))
                 held, size = [], 0
             held.append(batch.roles)
             size += batch.roles.nbytes
         # Even a split without rows gives a block, so that every shard gets its file.
-        yield next(folders), shards, pa.concat_tables(held) if held else _NO_ROWS
+        yield block(next(ordinals))
 
 
 def split_folder(folder: str) -> str:
-    """The folder of the split that a block came from."""
+    """The folder of the split that the block in `folder` came from."""
     return "-".join(folder.split("-")[:2])
+
+
+def is_overflow(folder: str) -> bool:
+    """Whether the block in `folder`, or the one it is a piece of, was not its split's first."""
+    return folder.split("-")[3:4] not in ([], ["0"])
 
 
 class HashFiles(beam.PTransform):

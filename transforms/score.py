@@ -1,7 +1,8 @@
 """Scoring by a join, so that no worker holds the model: figure 3.1 of the thesis."""
 
 from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import apache_beam as beam
@@ -12,14 +13,14 @@ from querysim import files
 from querysim.model import load
 from querysim.score.composer import score_pairs
 from querysim.score.lookup import Lookup, Space, wanted
+from querysim.score.stored import fixed_parts
 from querysim.score.vector_model import strings
 from querysim.sketches.arrays import Keys
 from querysim.store.blobs import Stored
 from querysim.store.manifest import read_manifest
-from querysim.store.shards import read_speller, read_vectors
-from querysim.store.vectors import by_shard
+from querysim.store.shards import read_vectors
+from querysim.store.vectors import Vectors, by_shard
 from querysim.text.queries import Queries, read_queries
-from querysim.text.tokens import Lexicon
 from querysim.transforms.work import Work
 
 
@@ -33,6 +34,7 @@ class ScorePairs(beam.PTransform):
     vectors: Stored
     space: Space
     blend: str | None = None  # A sentence encoder that the workers can load.
+    shared: Shared = field(default_factory=Shared, repr=False)
 
     @staticmethod
     def of(model: str, blend: str | None = None) -> "ScorePairs":
@@ -57,12 +59,12 @@ class ScorePairs(beam.PTransform):
 
     def _read(self, element: tuple[Hashable, pa.Table]) -> Iterator[tuple[Any, Queries]]:
         key, pairs = element
-        texts, config = pa.concat_arrays(_sides(pairs)), self.space.config
-        yield key, read_queries(texts, Lexicon(config.text), config.by_form)
+        texts, lexicon = pa.concat_arrays(_sides(pairs)), self._lookup({}).lexicon
+        yield key, read_queries(texts, lexicon, self.space.config.by_form)
 
     def _words(self, key: Hashable, queries: Queries) -> Iterator[tuple[int, Any]]:
-        lexicon, speller = Lexicon(self.space.config.text), read_speller(self.vectors)
-        targets, forms = wanted(queries.words, queries.keys, lexicon, speller)
+        lookup = self._lookup({})
+        targets, forms = wanted(queries.words, queries.keys, lookup.lexicon, lookup.speller())
         for shard, places in by_shard(targets, len(self.vectors)):
             yield shard, (key, targets[places], forms[places])
 
@@ -74,11 +76,12 @@ class ScorePairs(beam.PTransform):
 
     def _score(self, element: tuple[Hashable, Any]) -> Iterator[tuple[Any, pa.Table]]:
         key, ((queries,), found) = element
-        lexicon, speller = Lexicon(self.space.config.text), read_speller(self.vectors)
-        lookup = Lookup(
-            self.space, lexicon, len(self.vectors), dict(found).__getitem__, lambda: speller
-        )
-        yield key, score_pairs(queries, lookup)
+        yield key, score_pairs(queries, self._lookup(dict(found)))
+
+    def _lookup(self, found: dict[int, Vectors]) -> Lookup:
+        """The parts of fixed size are read once in a process, and the words are those `found`."""
+        shared: Lookup = self.shared.acquire(partial(fixed_parts, self.vectors, self.space))
+        return replace(shared, fetch=found.__getitem__)
 
 
 def _sides(pairs: pa.Table) -> tuple[pa.Array, pa.Array]:

@@ -1,6 +1,9 @@
-"""Writing a model's files. A retry writes the same bytes to the same name, so it does no harm."""
+"""Reading and writing a model's files.
 
-from collections.abc import Callable, Iterator, Sequence
+A retry writes the same bytes to the same name, so it does no harm.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,12 +11,16 @@ import apache_beam as beam
 import pyarrow as pa
 from msgspec import Struct
 
+from querysim.sketches.arrays import Array
+from querysim.sketches.threads import each
 from querysim.store.blobs import Stored
-from querysim.store.count_files import sum_counts, write_counts
+from querysim.store.count_files import read_counts, sum_counts, write_counts
 from querysim.store.counts import Counts
 from querysim.store.manifest import Blob, Folder
-from querysim.store.shards import write_vectors
+from querysim.store.shards import Scratch, write_vectors
 from querysim.transforms.work import Work
+
+_READS_AT_ONCE = 16
 
 
 class Written(Struct, tag=True):
@@ -25,9 +32,54 @@ class Written(Struct, tag=True):
 
 
 def folder_of(name: str, written: Sequence[object]) -> Folder:
+    """The folder called `name`, from a job's reports of what it has `written`."""
     blobs = [file.blob for file in written if isinstance(file, Written) and file.folder == name]
     shards = sorted((blob for blob in blobs if blob.name[0].isdigit()), key=lambda blob: blob.name)
     return Folder(name, tuple(shards), tuple(blob for blob in blobs if blob not in shards))
+
+
+@dataclass
+class ReadCounts(beam.PTransform):
+    """(shard, anything) -> (shard, the same, Counts), with only these `views`.
+
+    A step that needs the counts reads them again, which costs less than a shuffle would.
+    """
+
+    total: Stored
+    views: Sequence[str]
+
+    def expand(self, shards: beam.PCollection) -> beam.PCollection:
+        return shards | Work(self._read)
+
+    def _read(self, element: tuple[int, Any]) -> Iterator[tuple[int, Any, Counts]]:
+        yield *element, read_counts(self.total, element[0], len(self.total), self.views)
+
+
+@dataclass
+class Gather(beam.PTransform):
+    """Dicts of arrays -> one Gathered, by way of files: that is quicker than a shuffle."""
+
+    scratch: Scratch
+
+    def expand(self, parts: beam.PCollection) -> beam.PCollection:
+        return parts | Work(self._put) | beam.GroupByKey() | beam.MapTuple(self._get)
+
+    def _put(self, arrays: dict[str, Array]) -> Iterator[tuple[int, Blob]]:
+        yield 0, self.scratch.write(arrays)
+
+    def _get(self, _: int, blobs: Iterable[Blob]) -> "Gathered":
+        return Gathered(self.scratch, list(blobs))
+
+
+@dataclass(frozen=True)
+class Gathered:
+    """The parts are read only when asked for, since Beam pickles what a step gives to size it."""
+
+    scratch: Scratch
+    blobs: list[Blob]
+
+    def parts(self) -> list[dict[str, Array]]:
+        return each(self.scratch.read, self.blobs, _READS_AT_ONCE)
 
 
 @dataclass

@@ -1,37 +1,28 @@
-"""What a job needs when its workers are elsewhere: the package, bounded merges, plain errors."""
+"""What a job needs when its workers are elsewhere: the package, and plain errors."""
 
-import pickle
 import re
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, cast
 
 import apache_beam as beam
 import grpc
-import zstandard
 from apache_beam.options.pipeline_options import PipelineOptions
-from apache_beam.pipeline import AppliedPTransform, PTransformOverride
 
 from querysim import errors
 from querysim.errors import QuerysimError
 from querysim.pipelines.launch.shipping import write_wheel
-from querysim.store.counts import Counts
-from querysim.transforms.count import MergeCounts
 
 # The last line of a Python traceback, in the text that a runner hands back.
 _RAISED = re.compile(
     r"^([\w.]*(?:Error|Exception)): (.+?)(?: \[while running |\n\n|\n\tat |\Z)", re.M | re.S
 )
 _LONGEST_CAUSE = 600
-# The tightest limit on a record is Flink's sort buffer: about 89 MB at its default memory.
-_RECORD_BYTES = 16 << 20
 
 
 def run(pipeline: beam.Pipeline) -> None:
     """Submit the job and wait. Ctrl-C cancels it, so that it does not run on unwatched."""
-    pipeline.replace_all([_MergeAfterShuffle()])
     try:
         result = pipeline.run()
         try:
@@ -82,32 +73,6 @@ def options_for(flags: list[str]) -> Iterator[PipelineOptions]:
         return
     with tempfile.TemporaryDirectory() as folder:
         yield PipelineOptions([*flags, f"--extra_package={write_wheel(Path(folder))}"])
-
-
-class _MergeAfterShuffle(PTransformOverride):
-    """Beam merges before the shuffle too, holding every key until the bundle ends. On a cluster
-    a bundle can be a worker's whole share of the input, so that would be the whole matrix."""
-
-    def matches(self, applied: AppliedPTransform) -> bool:
-        step = applied.transform
-        return isinstance(step, beam.CombinePerKey) and isinstance(step.fn, MergeCounts)
-
-    def get_replacement_transform_for_applied_ptransform(self, _: AppliedPTransform) -> Any:
-        return beam.FlatMapTuple(pack) | beam.GroupByKey() | beam.MapTuple(_merge)
-
-
-def pack(key: Any, counts: Counts) -> Iterator[tuple[Any, bytes]]:
-    """Records of the shuffle. Compression takes a quarter off, for a few percent of the CPU."""
-    for piece in counts.pieces(_RECORD_BYTES):
-        yield key, zstandard.compress(pickle.dumps(piece), 1)
-
-
-def unpack(packed: bytes) -> Counts:
-    return cast(Counts, pickle.loads(zstandard.decompress(packed)))
-
-
-def _merge(key: Any, parts: Iterable[bytes]) -> tuple[Any, Counts]:
-    return key, MergeCounts().apply(map(unpack, parts))
 
 
 def _cause(error: Exception) -> str:

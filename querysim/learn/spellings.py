@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from querysim.learn.views import TALLY
 from querysim.settings import TextSettings
 from querysim.sketches.arrays import runs
 from querysim.sketches.hashing import fingerprints
-from querysim.store.counts import TALLY, Counts
+from querysim.store.counts import Counts
 from querysim.text.tokens import Lexicon
 
 
@@ -26,7 +27,7 @@ def pool_spellings(counts: Counts, settings: TextSettings) -> Counts:
         return counts
     forms = counts.forms.copy()
     forms[odd] = fingerprints([folded[at] for at in odd])
-    snippets = counts.views[TALLY].to_dense()[:, 0]
+    snippets = counts.views[TALLY.name].to_dense()[:, 0]
     order = np.lexsort((-snippets, forms, counts.targets))
     groups = runs(forms[order])
     firsts = order[groups[:-1]]

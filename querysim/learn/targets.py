@@ -1,14 +1,25 @@
-"""From one shard of total counts to its word vectors: the second half of Algorithm 4."""
+"""From one shard of total counts to its word vectors (Leventeas 2013, Algorithm 4)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 
-from querysim.learn.blocks import DESCRIBING, RETURNED, SNIPPETS, STEM_SNIPPETS
 from querysim.learn.meanings import Evidence
+from querysim.learn.spellings import pool_spellings
+from querysim.learn.views import (
+    DEFINITIONS,
+    DESCRIBING,
+    RESULTS,
+    SEARCHES,
+    SURROUNDINGS,
+    TALLY,
+    WINDOW,
+    Tallies,
+)
 from querysim.settings import Config
 from querysim.sketches import distinct
 from querysim.sketches.arrays import (
@@ -18,18 +29,18 @@ from querysim.sketches.arrays import (
     Ints,
     Keys,
     Mask,
+    Ragged,
     ranges,
     runs,
     starts_of,
     sum_runs,
 )
-from querysim.sketches.kinds import truncate
 from querysim.sketches.reduction import Bases, Basis, fit_basis, places_in, strongest
 from querysim.sketches.rows import DENSE_WIDTH, Rows
 from querysim.sketches.threads import each
 from querysim.sketches.weighting import Background, Marginals, weigh
 from querysim.store import vectors
-from querysim.store.counts import DEFINITIONS, RESULTS, TALLY, WINDOW, Counts
+from querysim.store.counts import Counts
 from querysim.text.spelling import add_spelling
 
 # Rows are weighed a few at a time, so that the temporary arrays stay in the processor's cache.
@@ -45,17 +56,19 @@ _DEFINITION_SUPPORT = 30
 
 @dataclass(frozen=True)
 class Ranking:
-    """Some targets, each with the number of snippets that hold it."""
+    """Some keys, each with a count, such as that of the snippets that hold a target."""
 
     keys: Keys
-    snippets: Ints
+    counts: Ints
 
     @staticmethod
-    def top(parts: Sequence["Ranking"], count: int) -> "Ranking":
+    def top(parts: Iterable["Ranking"], most: int) -> "Ranking":
+        """The `most` keys with the highest counts among all the `parts`, highest first."""
+        parts = [Ranking(np.zeros(0, np.uint64), np.zeros(0, np.int64)), *parts]
         keys = np.concatenate([part.keys for part in parts])
-        snippets = np.concatenate([part.snippets for part in parts])
-        order = np.lexsort((keys, -snippets))[:count]
-        return Ranking(keys[order], snippets[order])
+        counts = np.concatenate([part.counts for part in parts])
+        order = np.lexsort((keys, -counts))[:most]
+        return Ranking(keys[order], counts[order])
 
 
 @dataclass(frozen=True)
@@ -67,33 +80,59 @@ class Sample:
     rows: Cells
 
 
+@dataclass(frozen=True)
+class _Groups:
+    """The rows of a dense table. Each is about one written form, or all the forms of a target."""
+
+    forms: Ragged  # Each row's forms, commonest first.
+    targets: Ints  # Each row's target.
+    stems: Ints  # Where the rows of each target start.
+
+    @property
+    def firsts(self) -> Ints:
+        return np.asarray(self.forms.items[self.forms.starts[:-1]])
+
+    def add(self, view: Rows, wanted: Mask | None = None) -> Rows:
+        """The sum of each row's forms in a `view`; zeros for the targets that are not `wanted`."""
+        forms = self.forms
+        if wanted is not None:
+            forms = forms.where(wanted[self.targets].repeat(forms.lengths))
+        return view.add(forms.items, forms.starts)
+
+
 class Targets:
     """The targets of one shard, each the sum of its written forms."""
 
     def __init__(self, counts: Counts, config: Config) -> None:
-        if width := config.vectors.truncate:
-            window = truncate(counts.views[WINDOW], width)
-            counts = replace(counts, views=counts.views | {WINDOW: window})
+        counts = pool_spellings(counts, config.text)
         self._counts, self._config = counts, config
+        self._window = WINDOW.rows(counts, config)
         self._starts = runs(counts.targets)
         self.keys = counts.targets[self._starts[:-1]]
-        self._form_tallies = counts.views[TALLY].to_dense()
-        self._tallies = sum_runs(self._form_tallies, self._starts)
-        self.snippets = self._tallies[:, STEM_SNIPPETS]
-        self.with_contexts = np.flatnonzero(self._has(WINDOW))
-        enough = self._enough(self.snippets, self._tallies[:, SNIPPETS])
-        self.published = np.flatnonzero(self._has(WINDOW) & enough)
+        self._form_tallies = TALLY.take(counts, config)
+        self._tallies = Tallies(*map(self._by_target, self._form_tallies))
+        self.snippets = self._tallies.stem_snippets
+        self.with_contexts = np.flatnonzero(self._has(self._window))
+
+    @cached_property
+    def published(self) -> Mask:
+        """Whether each target has contexts, and stood in enough different places to be shown."""
+        places = list(map(self._by_target, self._places))
+        return self._has(self._window) & self._enough(self.snippets, places)
 
     def marginals(self) -> Marginals:
+        """This shard's part of the sum of each column."""
         # Only tf-idf asks how many targets have a context, which needs the forms summed first.
         if self._config.vectors.weighting == "tf-idf":
             return Marginals.of(self._rows(self.with_contexts))
-        return Marginals.of(self._counts.views[WINDOW], fill=False)
+        return Marginals.of(self._window, fill=False)
 
     def ranking(self) -> Ranking:
+        """The published targets, by the snippets that hold them."""
         return Ranking(self.keys[self.published], self.snippets[self.published])
 
     def sample(self, chosen: Keys, background: Background) -> Sample:
+        """The rows of the `chosen` targets that are here, weighted against the `background`."""
         rows = np.flatnonzero(np.isin(self.keys, chosen))
         weighted = self._weighted(self._rows(rows), background)
         cells = Cells.stack([strongest(part, _SAMPLE_CELLS) for part in weighted])
@@ -103,7 +142,7 @@ class Targets:
 
     def sparse_vectors(self, background: Background) -> pa.Table:
         """A table of vectors (see `store.vectors`), with a row for each published target."""
-        rows = self.published
+        rows = np.flatnonzero(self.published)
         cells = Cells.stack(list(self._weighted(self._rows(rows), background)))
         if self._config.query.chi_squared:
             shares = background.shares(cells.columns)
@@ -113,70 +152,81 @@ class Targets:
         return vectors.table(self._labels(commonest, snippets, snippets), cells)
 
     def dense_vectors(self, background: Background, bases: Bases) -> pa.Table:
-        """The same, projected. Definitions and search results bring in further targets."""
-        returned = self._tallies[:, RETURNED]
-        asked = self._enough(returned[:, 0], returned) & (self.snippets < _ENOUGH_SNIPPETS)
-        defined = self._has(DEFINITIONS)
-        published = np.isin(np.arange(len(self.keys)), self.published)
-        chosen = np.flatnonzero(published | asked | defined)
-        support = self.snippets + asked * returned[:, 0] + defined * _DEFINITION_SUPPORT
-
-        # Each row of evidence is about one written form, or about all the forms of a target.
-        sizes = np.diff(self._starts)[chosen]
-        members = self._by_frequency()[ranges(self._starts[chosen], sizes)]
-        apart = self._config.vectors.forms
-        groups = np.arange(len(members) + 1) if apart else starts_of(sizes)
-        stems = starts_of(sizes) if apart else np.arange(len(chosen) + 1)
-        firsts, owners = members[groups[:-1]], np.repeat(chosen, np.diff(stems))
-        tallies = self._form_tallies[firsts, SNIPPETS]
-        snippets = tallies[:, 0] if apart else self.snippets[owners]
-
-        def described(view: str, wanted: Mask) -> Cells:
-            lengths = np.diff(groups) * wanted[owners]
-            rows = members[ranges(groups[:-1], lengths)]
-            return self._counts.views[view].add(rows, starts_of(lengths)).unpack()
-
-        window = self._counts.views[WINDOW].add(members, groups)
+        """The same, projected on the `bases`. Definitions and results bring in further targets."""
+        counts, config = self._counts, self._config
+        definitions, asked = DEFINITIONS.rows(counts, config), self._learns_from_results()
+        defined = self._has(definitions)
+        groups = self._groups(np.flatnonzero(self.published | asked | defined))
+        firsts, stem_snippets = groups.firsts, self.snippets[groups.targets]
+        snippets = self._form_tallies.snippets[firsts, 0] if config.vectors.forms else stem_snippets
+        weighted = self._weighted(groups.add(self._window), background, bases.window)
         meanings = Evidence(
-            stems,
+            groups.stems,
             snippets,
-            self.snippets[owners],
-            bases.window.project(self._weighted(window, background, bases.window)),
-            described(DEFINITIONS, defined),
-            described(RESULTS, asked),
+            stem_snippets,
+            bases.window.project(weighted),
+            groups.add(definitions, defined).unpack(),
+            groups.add(RESULTS.rows(counts, config), asked).unpack(),
         ).combine(bases.words)
 
-        shown = self._enough(tallies[:, 0], tallies) if apart else published[owners]
-        shown |= self._counts.views[DEFINITIONS].sizes[firsts] > 0
-        # A target with no form to show keeps one row, without a word, for its forms to borrow.
-        kept = shown.copy()
-        kept[stems[:-1]] |= sum_runs(shown.astype(np.int64), stems) == 0
-        kept &= meanings.any(axis=1)
-        labels = self._labels(firsts, snippets, support[owners], shown).filter(kept)
-        meanings, shown = meanings[kept], shown[kept]
-        if self._config.spells:
-            spelt = labels.drop_null()
-            meanings[shown] = add_spelling(
-                meanings[shown],
-                spelt["word"].to_pylist(),
-                spelt["key"].to_numpy(),
-                spelt["support"].to_numpy(),
-            )
+        returned = self._tallies.returned[:, 0]
+        support = self.snippets + asked * returned + defined * _DEFINITION_SUPPORT
+        shown = self._shown(groups) | (definitions.sizes[firsts] > 0)
+        kept = _kept(shown, groups.stems) & meanings.any(axis=1)
+        labels = self._labels(firsts, snippets, support[groups.targets], shown).filter(kept)
+        meanings = meanings[kept]
+        if config.spells:
+            _spell(meanings, labels)
         return vectors.table(labels, meanings)
 
-    def _has(self, view: str) -> Mask:
-        return np.asarray(sum_runs(self._counts.views[view].sizes, self._starts) > 0)
+    def _learns_from_results(self) -> Mask:
+        """The scarce targets that, as query words, returned enough snippets that lack them."""
+        returned, config = self._tallies.returned, self._config
+        asked = self._enough(returned[:, 0], [returned]) & (self.snippets < _ENOUGH_SNIPPETS)
+        if SEARCHES.is_on(config):  # What one person searched once must leave no trace.
+            asked &= (
+                self._by_target(SEARCHES.take(self._counts, config)) >= config.vectors.min_count
+            )
+        return asked
 
-    def _enough(self, snippets: Ints, powers: Ints) -> Mask:
-        """Whether each was seen in enough snippets, not all of them copies."""
+    def _groups(self, chosen: Ints) -> _Groups:
+        forms = Ragged(self._starts, self._by_frequency()).take(chosen)
+        if not self._config.vectors.forms:
+            return _Groups(forms, chosen, np.arange(len(chosen) + 1))
+        apart = Ragged(np.arange(len(forms.items) + 1), forms.items)
+        return _Groups(apart, chosen.repeat(forms.lengths), forms.starts)
+
+    def _shown(self, groups: _Groups) -> Mask:
+        """Whether each row's word may be listed."""
+        if not self._config.vectors.forms:
+            return np.asarray(self.published[groups.targets])
+        places = [powers[groups.firsts] for powers in self._places]
+        return self._enough(self._form_tallies.snippets[groups.firsts, 0], places)
+
+    @cached_property
+    def _places(self) -> list[Ints]:
+        """Sums of powers, any of which can show that a form stood in different places."""
+        if SURROUNDINGS.is_on(self._config):
+            return SURROUNDINGS.take(self._counts, self._config)
+        return [self._form_tallies.snippets]
+
+    def _by_target(self, values: Ints) -> Ints:
+        return sum_runs(values, self._starts)
+
+    def _has(self, view: Rows) -> Mask:
+        return self._by_target(view.sizes) > 0
+
+    def _enough(self, snippets: Ints, places: Sequence[Ints]) -> Mask:
+        """Whether each was seen in enough `snippets`, and in enough different `places`."""
         least = self._config.vectors.min_count
         enough = snippets >= least
-        enough[enough] = distinct.distinct(powers[enough]) >= min(least, distinct.MOST)
+        different = np.max([distinct.distinct(powers[enough]) for powers in places], axis=0)
+        enough[enough] = different >= min(least, distinct.MOST)
         return enough
 
     def _by_frequency(self) -> Ints:
         """The forms, with each target's commonest first."""
-        return np.lexsort((-self._form_tallies[:, SNIPPETS.start], self._counts.targets))
+        return np.lexsort((-self._form_tallies.snippets[:, 0], self._counts.targets))
 
     def _labels(
         self, forms: Ints, snippets: Ints, support: Ints, shown: Mask | None = None
@@ -195,7 +245,7 @@ class Targets:
     def _rows(self, rows: Array) -> Rows:
         lengths = np.diff(self._starts)[rows]
         members = ranges(self._starts[rows], lengths)
-        return self._counts.views[WINDOW].add(members, starts_of(lengths))
+        return self._window.add(members, starts_of(lengths))
 
     def _weighted(
         self, counts: Rows, background: Background, basis: Basis | None = None
@@ -209,18 +259,35 @@ class Targets:
             yield strongest(weighted, settings.contexts)
 
 
+def _kept(shown: Mask, stems: Ints) -> Mask:
+    """The shown rows. A target with none keeps one row, without a word, for its forms to borrow."""
+    kept = shown.copy()
+    kept[stems[:-1]] |= sum_runs(shown.astype(np.int64), stems) == 0
+    return kept
+
+
+def _spell(meanings: Floats, labels: pa.Table) -> None:
+    """Mix its spelling into each row that has a word, in place."""
+    shown, spelt = np.asarray(labels["word"].is_valid()), labels.drop_null()
+    words, keys, support = spelt["word"].to_pylist(), *(spelt[it] for it in ("key", "support"))
+    meanings[shown] = add_spelling(meanings[shown], words, keys.to_numpy(), support.to_numpy())
+
+
 def masses(marginals: Marginals, config: Config) -> Array:
+    """The sums of these `marginals`, for each row of the sketch that `config` names."""
     sketch = config.sketch.make()
     return marginals.masses(sketch.size // sketch.depth, sketch.depth, config.vectors.smoothing)
 
 
 def background(marginals: Marginals, masses: Array, targets: int, config: Config) -> Background:
+    """What weighting needs: the `marginals`, their `masses` and the number of `targets`."""
     sketch = config.sketch.make()
     width = sketch.size // sketch.depth
     return Background(marginals, masses, targets, width, config.vectors.smoothing)
 
 
-def fit(samples: Sequence[Sample], config: Config, threads: int) -> Bases:
+def fit_bases(samples: Sequence[Sample], config: Config, threads: int) -> Bases:
+    """The SVD of the `samples`, and their own vectors in it, computed on so many `threads`."""
     # Shards are ranges of keys, so this puts all rows in key order.
     samples = sorted(samples, key=lambda sample: sample.keys[:1].tolist())
     keys = np.concatenate([sample.keys for sample in samples])

@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 
 from querysim.score.composer import Composer, score_pairs
-from querysim.score.lookup import Lookup
+from querysim.score.lookup import Lookup, WordVectors
+from querysim.settings import Config
 from querysim.sketches.arrays import Cells
-from querysim.text.queries import read_queries
-from querysim.text.words import GAP, split_words
+from querysim.text.queries import Queries, read_queries
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,8 @@ def explain(left: str, right: str, lookup: Lookup) -> Explanation:
     config = lookup.space.config
     queries = read_queries(pa.array([left, right]), lookup.lexicon, config.by_form)
     similarity = score_pairs(queries, lookup)["similarity"][0].as_py()
-    readings = _read(left, lookup), _read(right, lookup)
+    found = Composer(queries, lookup).found
+    readings = _read(queries, 0, found, config), _read(queries, 1, found, config)
     method = config.query.composition, config.query.measure, config.sketch.depth
     if similarity is None or not (config.is_linear or method == ("addition", "cosine", 1)):
         return Explanation(similarity, *readings, [])
@@ -63,7 +64,7 @@ def explain(left: str, right: str, lookup: Lookup) -> Explanation:
     lefts, rights = slice(queries.starts[1]), slice(queries.starts[1], count)
     scale = np.sqrt(products[lefts, lefts].sum() * products[rights, rights].sum())
     lengths = np.sqrt(products.diagonal())
-    words = [queries.words[member] for member in queries.members]
+    words = [queries.names[member] for member in queries.members]
     pairs = [
         WordPair(words[a], words[b], float(product / lengths[a] / lengths[b]), product / scale)
         for a in range(count)[lefts]
@@ -74,20 +75,19 @@ def explain(left: str, right: str, lookup: Lookup) -> Explanation:
     return Explanation(similarity, *readings, sorted(pairs, key=lambda it: -it.contribution))
 
 
-def _read(query: str, lookup: Lookup) -> list[Reading]:
-    words = [word for word in dict.fromkeys(split_words(query)) if word != GAP]
-    keys = lookup.lexicon.keys(words)
-    found = lookup.vectors(words, keys)
-    by_form = lookup.space.config.by_form and not isinstance(found.matrix, Cells)
+def _read(queries: Queries, side: int, found: WordVectors, config: Config) -> list[Reading]:
+    members = queries.members[queries.starts[side] : queries.starts[side + 1]]
+    entries = dict.fromkeys([*queries.sequence.take(np.array([side])).items, *members])
+    by_form, names = config.by_form and not isinstance(found.matrix, Cells), queries.names
 
     def status(at: int) -> str:
         if guess := found.guesses.get(at):
             return "corrected" if len(guess) == 1 else "split"
         if found.support[at]:
             return "borrowed" if by_form and found.borrowed[at] else "known"
-        return "stop word" if keys.stop[at] else "unknown"
+        return "stop word" if queries.keys.stop[at] else "unknown"
 
     return [
-        Reading(word, status(at), found.guesses.get(at, (word,)), float(found.weights[at]))
-        for at, word in enumerate(words)
+        Reading(names[at], status(at), found.guesses.get(at, (names[at],)), found.weights.item(at))
+        for at in map(int, entries)
     ]

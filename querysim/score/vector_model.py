@@ -35,7 +35,7 @@ class VectorModel:
         self._shards = shards
         config = manifest.config
         space = Space(config, manifest.snippets)
-        lexicon = Lexicon(config.text)
+        lexicon = Lexicon(config.text, shards.speller)
         self._lookup = Lookup(space, lexicon, len(shards), shards.arrays, shards.speller, cores())
 
     @property
@@ -113,6 +113,9 @@ class VectorModel:
 
 
 def strings(texts: Texts) -> pa.Array:
+    """Any column of `texts` as one Arrow array, with "" for a missing one."""
+    if hasattr(type(texts), "columns"):
+        raise InputError("expected a column of queries, such as frame['query'], not a whole table.")
     if isinstance(texts, str):
         raise InputError(f"expected a list of queries, not the single string {texts!r}.")
     if isinstance(texts, pa.ChunkedArray):

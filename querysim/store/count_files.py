@@ -1,6 +1,6 @@
 """Counts as Parquet: a file per shard, a row per written word, a binary column per view."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +21,7 @@ _KEYS = {"target": pa.uint64(), "form": pa.uint64(), "word": pa.large_string()}
 
 
 def write_counts(folder: str, shard: int, counts: Counts) -> Blob:
+    """Store `counts` as the file of this `shard` in `folder`."""
     fields = [pa.field(name, kind) for name, kind in _KEYS.items()]
     columns = [counts.targets, counts.forms, counts.words]
     for name, rows in counts.views.items():
@@ -34,13 +35,18 @@ def write_counts(folder: str, shard: int, counts: Counts) -> Blob:
     return write_blob(folder, f"{shard:05}.parquet", sink.getvalue())
 
 
-def read_counts(stored: Stored, shard: int, shards: int) -> Counts:
-    """Shard `shard` of `shards`, whatever number of shards the counts were stored in."""
+def read_counts(
+    stored: Stored, shard: int, shards: int, views: Collection[str] | None = None
+) -> Counts:
+    """Shard `shard` of `shards`, whatever number of shards the counts were stored in.
+
+    If `views` are named, only those are read, and only the rows that have a count in them.
+    """
     first = shard * len(stored) // shards
     if len(stored) >= shards:
         blobs = stored.folder.shards[first : first + len(stored) // shards]
-        return merge([_decode(stored.read(blob)) for blob in blobs])
-    counts = _decode(stored.read(stored.folder.shards[first]))
+        return merge([_decode(stored.read(blob), views) for blob in blobs])
+    counts = _decode(stored.read(stored.folder.shards[first]), views)
     return counts.slice(*shard_bounds(counts.targets, shards)[shard : shard + 2].tolist())
 
 
@@ -59,8 +65,9 @@ def sum_counts(
     return merge(more, less)
 
 
-def _decode(data: pa.Buffer) -> Counts:
-    table = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
+def _decode(data: pa.Buffer, wanted: Collection[str] | None) -> Counts:
+    names = None if wanted is None else [*_KEYS, *wanted]
+    table = pq.ParquetFile(pa.BufferReader(data)).read(names, use_threads=False)
     columns = {name: as_array(table[name]) for name in table.column_names}
     targets, forms, words = (columns.pop(name) for name in _KEYS)
     views = {}
@@ -69,4 +76,4 @@ def _decode(data: pa.Buffer) -> Counts:
         starts = np.frombuffer(offsets, np.int64, len(column) + 1)
         width = int(table.schema.field(name).metadata[b"width"])
         views[name] = Rows(starts, np.frombuffer(packed, np.uint8, starts[-1]), width)
-    return Counts(targets.to_numpy(), forms.to_numpy(), words, views)
+    return Counts(targets.to_numpy(), forms.to_numpy(), words, views).in_use()

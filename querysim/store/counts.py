@@ -1,7 +1,7 @@
 """Counts: everything that is kept of the text. They add and subtract exactly."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -12,23 +12,18 @@ from querysim.sketches.arrays import Array, Keys, runs
 from querysim.sketches.hashing import shard_bounds
 from querysim.sketches.rows import Rows
 
-# The views. A tally row holds how often its word was seen; see `counting.TALLIES`.
-TALLY = "tally"
 WINDOW = "window"
-# The words of the snippets that a query word returned without being in them.
-RESULTS = "results"
-# The words that a glossary defines a word with.
-DEFINITIONS = "definitions"
 # About what a row's keys, word and offsets take.
 _ROW_BYTES = 64
 
 
 @dataclass(frozen=True)
 class Counts:
-    """One row per written word in each named view, in order of (`targets`, `forms`).
+    """A row per written word or logged query in each view, in order of (`targets`, `forms`).
 
     `forms` are the words' own keys. `targets` are those of their stems, if targets are stemmed, so
-    that the forms of one stem lie together, in one shard.
+    that the forms of one stem lie together, in one shard. A view that is not there is all zeros.
+    `learn.views` says what each view holds.
     """
 
     targets: Keys
@@ -79,10 +74,20 @@ class Counts:
         for first, last in pairwise(runs(before // size).tolist() if len(self) else [0, 0]):
             yield self.slice(first, last)
 
+    def view(self, name: str, width: int) -> Rows:
+        """The view of this name, or zeros of this `width`."""
+        return self.views[name] if name in self.views else Rows.empty(len(self), width)
+
     def in_use(self) -> "Counts":
-        """Without the words that have no count left, so that a forgotten word leaves no trace."""
-        used = sum(rows.sizes for rows in self.views.values()) > 0
-        return self if np.all(used) else self.take(np.flatnonzero(used))
+        """Without the rows that have no count left, so that a forgotten word leaves no trace."""
+        used = sum((rows.sizes for rows in self.views.values()), np.zeros(len(self), np.int64)) > 0
+        if used.all():
+            return self
+        # The rows that go are empty, so the packed bytes stay as they are.
+        edges = np.append(used, True)
+        views = {name: replace(it, starts=it.starts[edges]) for name, it in self.views.items()}
+        words = self.words.filter(used)
+        return Counts(self.targets[used], self.forms[used], words, views, self.recipe)
 
 
 def merge(added: Sequence[Counts], removed: Sequence[Counts] = ()) -> Counts:
@@ -97,9 +102,10 @@ def merge(added: Sequence[Counts], removed: Sequence[Counts] = ()) -> Counts:
     order = in_order(targets, forms)
     groups = runs(forms[order])
     signs = np.where(np.arange(len(forms)) < sum(map(len, added)), 1, -1)
+    widths = {name: rows.width for part in parts for name, rows in part.views.items()}
     views = {
-        name: Rows.stack([part.views[name] for part in parts]).add(order, groups, signs)
-        for name in parts[0].views
+        name: Rows.stack([part.view(name, width) for part in parts]).add(order, groups, signs)
+        for name, width in sorted(widths.items())
     }
     firsts = order[groups[:-1]]
     words = pa.concat_arrays([part.words for part in parts]).take(firsts)

@@ -1,13 +1,14 @@
 """Vectors, the SVD basis and the speller as Arrow files, used straight from a memory map."""
 
-from dataclasses import fields
+from dataclasses import dataclass, fields
+from typing import Any
 
 import pyarrow as pa
 
 from querysim.sketches.arrays import Array
 from querysim.sketches.reduction import Bases, Basis
 from querysim.store.blobs import Stored, write_blob
-from querysim.store.manifest import Blob, Manifest, read_latest
+from querysim.store.manifest import Blob, Folder, Manifest, checksum, read_latest
 from querysim.store.vectors import Vectors, as_numpy
 from querysim.text.speller import Speller
 
@@ -61,12 +62,29 @@ def read_vectors(stored: Stored, shard: int) -> Vectors:
 
 def write_arrays(folder: str, name: str, arrays: dict[str, Array]) -> Blob:
     """Arrays of any lengths, as one row."""
-    row = {key: pa.LargeListArray.from_arrays([0, len(it)], it) for key, it in arrays.items()}
-    return write_blob(folder, name, _encode(pa.table(row)))
+    return write_blob(folder, name, _encode_arrays(arrays))
 
 
-def read_arrays(stored: Stored, blob: Blob) -> list[Array]:
-    return [as_numpy(it) for it in _decode_lists(stored.read(blob))]
+def read_arrays(stored: Stored, blob: Blob) -> dict[str, Array]:
+    """What `write_arrays` stored as this `blob`."""
+    return _to_arrays(stored.read(blob))
+
+
+@dataclass(frozen=True)
+class Scratch:
+    """A `folder` in the `model`, through which the steps of one command pass large arrays."""
+
+    model: str
+    folder: str
+
+    def write(self, arrays: dict[str, Array]) -> Blob:
+        """Store the `arrays` under a name of their own."""
+        data = _encode_arrays(arrays)
+        return write_blob(f"{self.model}/{self.folder}", f"{checksum(data)}.arrow", data)
+
+    def read(self, blob: Blob) -> dict[str, Array]:
+        """The arrays that were stored as this `blob`."""
+        return read_arrays(Stored(self.model, Folder(self.folder, (blob,))), blob)
 
 
 def write_bases(folder: str, bases: Bases) -> Blob:
@@ -76,7 +94,7 @@ def write_bases(folder: str, bases: Bases) -> Blob:
 
 
 def read_bases(stored: Stored) -> Bases:
-    lists = read_arrays(stored, *_named(stored, BASIS))
+    lists = list(read_arrays(stored, *_named(stored, BASIS)).values())
     pairs = zip(lists[::2], lists[1::2], strict=True)
     return Bases(*(Basis(at, flat.reshape(len(at), -1).copy()) for at, flat in pairs))
 
@@ -97,6 +115,20 @@ def _to_speller(data: pa.Buffer) -> Speller:
 
 def _named(stored: Stored, name: str) -> list[Blob]:
     return [blob for blob in stored.folder.others if blob.name == name]
+
+
+def _encode_arrays(arrays: dict[str, Array]) -> pa.Buffer:
+    row = {key: pa.LargeListArray.from_arrays([0, len(it)], it) for key, it in arrays.items()}
+    return _encode(pa.table(row))
+
+
+def _to_arrays(data: pa.Buffer) -> dict[str, Any]:
+    """Numbers as numpy's arrays, and text as Arrow's."""
+    table = _decode(data)
+    lists = {name: table[name].chunk(0).values for name in table.column_names}
+    return {
+        name: as_numpy(it) if pa.types.is_primitive(it.type) else it for name, it in lists.items()
+    }
 
 
 def _decode_lists(data: pa.Buffer) -> list[pa.Array]:

@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 from querysim import files
-from querysim.learn.blocks import BlockCounter
+from querysim.learn.counter import BlockCounter
 
 
 class Plugin:

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import apache_beam as beam
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from apache_beam.metrics import MetricsFilter
@@ -20,13 +21,15 @@ from tests.dumps import as_dict, make_pairs, make_rows, total_counts, write_dump
 
 def test_counts_do_not_depend_on_workers_file_order_or_hash_seed(model_path, tmp_path):
     rows = make_rows(400)
-    parts = [write_dump(tmp_path / f"{at}.parquet", rows[at::3]) for at in range(3)]
-    for workers, order in ((1, parts), (2, parts[::-1])):
+    for workers, order in ((1, [0, 1, 2]), (2, [2, 1, 0])):
+        folder = tmp_path / f"dump{workers}"
+        for at, part in enumerate(order):
+            write_dump(folder / f"part-{at}.parquet", rows[part::3])
         output = tmp_path / f"model{workers}"
         flags = ["--set", f"run.workers={workers}", "--set", f"run.shards={2 * workers}"]
         environment = os.environ | {"PYTHONHASHSEED": str(workers)}
         subprocess.run(
-            [*COMMAND, "build", *order, "-o", output, *flags], env=environment, check=True
+            [*COMMAND, "build", folder, "-o", output, *flags], env=environment, check=True
         )
         assert total_counts(output) == total_counts(model_path)
         expected = querysim.load(model_path).score(*make_pairs(50))
@@ -56,7 +59,7 @@ def test_a_file_that_cannot_be_split_is_stored_block_by_block(tmp_path, monkeypa
     pipelines.build(write_dump(tmp_path / "dump.parquet", rows), tmp_path / "whole")
     monkeypatch.setattr(counting, "BLOCK_BYTES", 1)
     summary = pipelines.build(tmp_path / "dump.tsv.gz", tmp_path / "blocks")
-    assert summary.snippets == len(rows)
+    assert summary.counters["snippets_kept"] == len(rows)
     assert len(read_manifest(str(tmp_path / "blocks")).dumps[0].parts) > 1
     assert total_counts(tmp_path / "blocks") == total_counts(tmp_path / "whole")
 
@@ -66,7 +69,9 @@ def test_the_transforms_count_in_a_pipeline_of_ones_own(dump, model_path):
 
     rows = pq.read_table(dump)
     pipeline = beam.Pipeline("FnApiRunner")
-    blocks = pipeline | beam.Create([0, 200]) | beam.Map(lambda at: ("all", 1, rows[at : at + 200]))
+    # Repeats are found within a block, so all the rows of a query go into one.
+    halves = [rows.filter(pc.starts_with(rows["query"], "c").to_numpy() == it) for it in (0, 1)]
+    blocks = pipeline | beam.Create([0, 1]) | beam.Map(lambda at: ("all", 1, halves[at]))
     sketches, _ = blocks | transforms.SketchSnippets(resolve("default"))
     merged = sketches | beam.CombinePerKey(transforms.MergeCounts()) | beam.Values()
     assert_that(merged | beam.Map(as_dict), equal_to([total_counts(model_path)]))
@@ -159,7 +164,7 @@ assert len(looks) > 5
 
 
 def test_a_worker_that_dies_fails_the_job(dump, tmp_path, monkeypatch):
-    monkeypatch.setattr("querysim.learn.blocks.BlockCounter.count", lambda *_: sys.exit(9))
+    monkeypatch.setattr("querysim.learn.counter.BlockCounter.count", lambda *_: sys.exit(9))
     with pytest.raises(RuntimeError, match="SystemExit"):
         pipelines.build(dump, tmp_path / "model", settings={"run.workers": 2})
     assert not list(tmp_path.iterdir())

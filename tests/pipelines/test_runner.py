@@ -11,7 +11,7 @@ import pytest
 import querysim
 from querysim import pipelines
 from querysim.errors import InputError, QuerysimError, SettingsError
-from querysim.learn.blocks import BlockCounter
+from querysim.learn.counter import BlockCounter
 from querysim.pipelines import counting, scoring
 from querysim.pipelines.launch import engines, on_workers
 from querysim.pipelines.launch.runner import split_flags
@@ -19,7 +19,7 @@ from querysim.presets import resolve
 from querysim.store.counts import merge
 from querysim.tables import write_table
 from querysim.transforms import derive, work
-from querysim.transforms.count import MergeCounts
+from querysim.transforms.merge import MergeCounts, pack, unpack
 from tests.dumps import make_pairs, make_rows, total_counts, write_dump
 
 # Beam's portable job service, inside this process: the way that a cluster goes.
@@ -101,11 +101,11 @@ def test_the_commonest_word_in_the_widest_sketch_is_a_small_element():
     ids=str,
 )
 def test_a_block_of_any_sketch_is_shuffled_in_small_records(sketch, monkeypatch):
-    monkeypatch.setattr(engines, "_RECORD_BYTES", limit := 2000)
+    monkeypatch.setattr("querysim.transforms.merge._RECORD_BYTES", limit := 2000)
     config = resolve("default", {f"sketch.{key}": value for key, value in sketch.items()})
     queries, snippets = zip(*make_rows(300), strict=True)
     counts, _ = BlockCounter(config).count(pa.table({"query": queries, "snippet": snippets}))
-    pieces = [engines.unpack(record) for _, record in engines.pack("key", counts)]
+    pieces = [unpack(record) for _, record in pack("key", counts)]
     assert len(pieces) > 2
     assert all(piece.slice(0, len(piece) - 1).size <= limit for piece in pieces)
     assert pickle.dumps(merge(pieces)) == pickle.dumps(counts)

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from querysim.learn.blocks import BlockCounter
+from querysim.learn.counter import BlockCounter
 from querysim.presets import resolve
 from querysim.sketches.kinds import SKETCHES
 from querysim.store.counts import WINDOW, merge
@@ -16,7 +16,8 @@ from tests.dumps import WORDS, as_dict, make_rows
 
 PLAIN = {"vectors.weighting": "frequency", "context.targets": "snippet"}
 CONFIGS = {
-    "default": resolve("default"),
+    # Repeats tie the blocks of a dump together: test_repeats.py has their laws.
+    "default": resolve("default", {"context.repeats": 0, "context.log": False}),
     **{kind: {"sketch.kind": kind} for kind in SKETCHES},
     "deep": {"sketch.kind": "count-min", "sketch.width": 8, "sketch.depth": 3},
     "achlioptas": {"sketch.kind": "ri", "sketch.width": 12, "sketch.distribution": "achlioptas"},

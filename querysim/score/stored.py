@@ -1,0 +1,27 @@
+"""A `Lookup` for a worker, which must not hold all of a model's word vectors."""
+
+from dataclasses import replace
+
+from querysim.score.lookup import Lookup, Space, wanted
+from querysim.store.blobs import Stored
+from querysim.store.shards import read_speller, read_vectors
+from querysim.store.vectors import by_shard
+from querysim.text.queries import Queries
+from querysim.text.tokens import Lexicon
+
+
+def fixed_parts(vectors: Stored, space: Space) -> Lookup:
+    """What lies beside the stored `vectors` of this `space`, and has a fixed size, but no word."""
+    speller = read_speller(vectors)
+    lexicon = Lexicon(space.config.text, lambda: speller)
+    return Lookup(space, lexicon, len(vectors), {}.__getitem__, lambda: speller)
+
+
+def with_words(lookup: Lookup, vectors: Stored, queries: Queries) -> Lookup:
+    """`lookup` with the rows that these `queries` need, read from `vectors` a shard at a time."""
+    targets, forms = wanted(queries.words, queries.keys, lookup.lexicon, lookup.speller())
+    found = {
+        shard: read_vectors(vectors, shard).select(targets[places], forms[places])
+        for shard, places in by_shard(targets, len(vectors))
+    }
+    return replace(lookup, fetch=found.__getitem__)
