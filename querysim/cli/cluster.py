@@ -7,8 +7,9 @@ import click
 
 from querysim import tables
 from querysim.cli.jobs import BeamCommand
-from querysim.cli.opening import open_model, tell
+from querysim.cli.opening import tell
 from querysim.cli.table_flags import read_options, write_options_with
+from querysim.model import load
 from querysim.results import clusters
 from querysim.results.log import read_log
 from querysim.results.page import find_column
@@ -56,7 +57,7 @@ def cluster(
     page = output if output and output.lower().endswith(".html") else None
     if show and (summary or not page):
         raise click.UsageError("--show needs -o FILE.html, and cannot go with --summary.")
-    scorer = open_model(model, beam_flags)
+    scorer = load(model, beam_flags)
     log = read_log(queries, tables.QUERIES, options)
     columns = [find_column(log, name) for name in show]
     before = None if previous is None else read_previous(previous, options)
