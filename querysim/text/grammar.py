@@ -6,6 +6,7 @@ docs/text.md gives the rules with examples, and grammar.toml the words that they
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from enum import IntEnum
+from math import inf
 from operator import add
 
 from querysim.text import languages, private
@@ -13,8 +14,9 @@ from querysim.text.numerals import is_fraction, is_number
 from querysim.text.terms import is_sign, runs_of, split_terms, unquoted
 from querysim.text.words import GAP
 
-# A joined word must be ten times as common as its parts would be side by side by chance.
-_JOIN_MARGIN = 2.3
+# A joined word may be this much rarer, as a log, than its parts would be side by side by chance.
+_JOIN_SLACK, _CODE_SLACK = 1.0, 4.0
+DX=True
 _UNLISTED_COST = 20.0
 # A code with more runs of letters and digits than this is left whole.
 _MOST_RUNS = 4
@@ -95,8 +97,12 @@ class Grammar:
                 words = self._measure(words)
             if not letters.isdisjoint(words):
                 words = self._join_letters(words)
-            if has_digits or not listed.isdisjoint(map(add, words, words[1:])):
+            pairs = [*map(add, words, words[1:])]
+            pairs += [pair[:-1] for pair in pairs if pair[-1] == "s"]
+            if has_digits or not listed.isdisjoint(pairs):
                 words = self._join(words)
+            if DX and has_digits and "x" in words:
+                words = [w for at, w in enumerate(words) if w != "x" or not self._is_measure(words, at)]
             if not self._small.isdisjoint(words):
                 words = self._relate(words)
             yield words
@@ -189,7 +195,7 @@ class Grammar:
             word, size = words[at], 1
             for last in range(at + 1, min(at + _MOST_RUNS, len(words))):
                 word += words[last]
-                if word in self._costs and self._belong(words, at, last + 1):
+                if self._cost(word) < inf and self._belong(words, at, last + 1):
                     size = last + 1 - at
             terms.append("".join(words[at : at + size]))
             at += size
@@ -213,7 +219,12 @@ class Grammar:
             if article or not (edge and alone and joined.isalpha()) or small[0] in self._negating:
                 return False
         apart = sum(self._costs.get(part, _UNLISTED_COST) for part in parts)
-        return self._costs[joined] + _JOIN_MARGIN < apart
+        slack = _JOIN_SLACK if joined.isalpha() else _CODE_SLACK
+        return self._cost(joined) < apart + slack
+
+    def _cost(self, joined: str) -> float:
+        """That of the word, or else of the word whose plural it may be."""
+        return self._costs.get(joined) or self._costs.get(joined.removesuffix("s"), inf)
 
     def _is_measure(self, words: list[str], at: int) -> bool:
         """Whether a number with its unit starts here, or the "x" of dimensions."""
@@ -223,7 +234,9 @@ class Grammar:
 
     def _relate(self, words: list[str]) -> list[str]:
         """Give roles to words, by the small words around them."""
-        if not self._negating.isdisjoint(words):
+        # "nonfiction" on its own is about fiction.
+        one_word = len(words) == 2 and words[0] in self._prefixes
+        if not (one_word or self._negating.isdisjoint(words)):
             words = self._negate(words)
         if not self._goals.isdisjoint(words):
             self._point(words)

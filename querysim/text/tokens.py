@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
+from math import inf
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +20,9 @@ from querysim.text.grammar import Grammar
 from querysim.text.numerals import is_number, quantity
 from querysim.text.speller import Speller
 from querysim.text.words import GAP, PUNCTUATION, split_words
+
+# Nearly any two letters are some word, and so are many rare runs of three or four.
+_SHORTEST_HALF, _DEAREST_HALVES = 3, 30.0
 
 
 @dataclass(frozen=True)
@@ -134,6 +138,14 @@ class Lexicon:
     def terms(self, queries: Iterable[str]) -> Iterator[list[str]]:
         """The terms of each query, in typed order: forms, with any roles (see `grammar`)."""
         return self._grammar.read(queries) if self._search else map(split_words, queries)
+
+    def halves(self, word: str) -> tuple[str, ...]:
+        """The likeliest two listed words that a form is made of, or nothing."""
+        costs, best = self.costs, (inf, 0)
+        for cut in range(_SHORTEST_HALF, len(word) - _SHORTEST_HALF + 1) if len(word) < 32 else ():
+            if word[:cut] in costs and word[cut:] in costs:
+                best = min(best, (costs[word[:cut]] + costs[word[cut:]], cut))
+        return (word[: best[1]], word[best[1] :]) if best[0] < _DEAREST_HALVES else ()
 
     @cached_property
     def costs(self) -> dict[str, float]:
