@@ -29,6 +29,10 @@ _SHORTEST_DOUBTFUL = 6
 _KEPT = 0.3, 0.9
 # A form that borrows a sibling's vector is as sure of it as this much support would make it.
 _BORROWED_SUPPORT = 16
+# The share that its halves have in a compound with less support than this, and in any other by
+# how alike it is to them.
+_COMMON_COMPOUND, _RARE_SHARE = 100, 0.8
+_AGREED_SHARE = (0.1, 0.3), (0, 0.4)
 # Few enough to stay in the processor's cache.
 _ROWS_AT_ONCE = 512
 
@@ -80,6 +84,8 @@ class Lookup:
             found.guesses.update(pair for pair in zip(asked, guesses, strict=True) if pair[1])
             if found.guesses:
                 self._correct(found, support)
+        if self.lexicon.costs and self.space.config.spells:
+            self._lean_on_halves(found, words, keys)
         return found
 
     def _as_written(self, words: Sequence[str], keys: WordKeys) -> WordVectors:
@@ -130,6 +136,31 @@ class Lookup:
         each(copy, matches, threads)
         return matrix, support, forms
 
+    def _lean_on_halves(self, found: WordVectors, words: Sequence[str], keys: WordKeys) -> None:
+        """Move each compound toward the sum of its halves: "armchair" toward "arm chair".
+
+        A common one moves as far as it agrees with them, so "carpet" stays. A rare one is never
+        joined from its halves (see `grammar`), and so must come near to them.
+        """
+        halves = {at: it for at, it in enumerate(map(self.lexicon.halves, words)) if it}
+        if not (rows := [at for at in halves if found.support[at] or at not in found.guesses]):
+            return
+        pieces = [piece for at in rows for piece in halves[at]]
+        piece_keys, matrix = self.lexicon.keys(pieces), found.matrix
+        parts = self._as_written(pieces, piece_keys)
+        assert not isinstance(parts.matrix, Cells) and not isinstance(matrix, Cells)
+        sums = parts.matrix * parts.weights[:, None]
+        sums, own = sums[::2] + sums[1::2], matrix[rows]
+        weights = np.sqrt(np.vecdot(sums, sums))
+        sums /= weights[:, None]
+        rare = np.array([words[at] not in self.lexicon.costs for at in rows])
+        rare &= (found.support[rows] < _COMMON_COMPOUND) & ~found.borrowed[rows]
+        shares = np.where(rare, _RARE_SHARE, np.interp(np.vecdot(own, sums), *_AGREED_SHARE))
+        # The second half of "kindness" is only an ending.
+        shares[piece_keys.targets[::2] == keys.targets[rows]] = 0
+        matrix[rows] = unit(own + shares.astype(np.float32)[:, None] * (sums - own))
+        found.weights[rows] = np.where(rare & (shares > 0), weights, found.weights[rows])
+
     def _correct(self, found: WordVectors, support: Ints) -> None:
         """Move each word most of the way to the sum of the words that it is read as."""
         numbers: dict[str, int] = {}
@@ -159,5 +190,6 @@ def wanted(
     words: Sequence[str], keys: WordKeys, lexicon: Lexicon, speller: Speller | None
 ) -> tuple[Keys, Keys]:
     """All the targets and forms that a `Lookup` could fetch, for a join that asks only once."""
-    more = lexicon.keys(list(chain.from_iterable(speller.guess(words))) if speller else [])
+    pieces = [*speller.guess(words), *map(lexicon.halves, words)] if speller else []
+    more = lexicon.keys(list(chain.from_iterable(pieces)))
     return np.append(keys.targets, more.targets), np.append(keys.forms, more.forms)

@@ -10,9 +10,10 @@ from querysim.text.grammar import Role
 
 # As shares of an unknown word's weight.
 _STRESSED_WEIGHT, _ID_WEIGHT = 0.65, 0.2
-_NEGATED_GAIN = 1.2
-# The length of what "from" takes from a word's unit vector, and what "to" adds to it.
-_DIRECTION = 0.4
+_NEGATED_GAIN = 1.1
+# The length of what "from" takes from a word's unit vector, and what "to" and "x" add to it.
+_STEPS = np.zeros(len(Role), np.float32)
+_STEPS[[Role.SOURCE, Role.GOAL, Role.BY]] = -0.4, 0.4, 0.5
 
 
 def weigh_roles(weights: Floats, roles: Array, known: Array, unknown_weight: float) -> None:
@@ -32,10 +33,9 @@ def turn_roles(vectors: Floats, roles: Array, targets: Keys) -> None:
     if len(negated := (roles == Role.NEGATED.value).nonzero()[0]):
         order, flips = _rotation(width)
         vectors[negated] = vectors[negated][:, order] * flips
-    if len(ends := ((roles == Role.SOURCE.value) | (roles == Role.GOAL.value)).nonzero()[0]):
+    if len(ends := _STEPS[roles].nonzero()[0]):
         lines = signs(scramble(targets[ends, None] + np.arange(width, dtype=np.uint64)))
-        steps = np.where(roles[ends] == Role.GOAL.value, _DIRECTION, -_DIRECTION) / np.sqrt(width)
-        vectors[ends] += lines * steps[:, None]
+        vectors[ends] += lines * _STEPS[roles[ends], None] / np.sqrt(width)
 
 
 @functools.cache

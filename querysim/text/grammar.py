@@ -16,12 +16,12 @@ from querysim.text.words import GAP
 
 # A joined word may be this much rarer, as a log, than its parts would be side by side by chance.
 _JOIN_SLACK, _CODE_SLACK = 1.0, 4.0
-DX=True
 _UNLISTED_COST = 20.0
 # A code with more runs of letters and digits than this is left whole.
 _MOST_RUNS = 4
 _ID_RUNS = _ID_DIGITS = 6
 _SHORTEST_NEGATED = 4
+_CURRENCIES = frozenset("$€£¥")
 
 
 class Role(IntEnum):
@@ -33,6 +33,7 @@ class Role(IntEnum):
     GOAL = 3
     STRESSED = 4  # A stop word that carries the query.
     ID = 5
+    BY = 6  # The 4 of "2x4".
 
 
 def with_role(word: str, role: Role) -> str:
@@ -101,8 +102,6 @@ class Grammar:
             pairs += [pair[:-1] for pair in pairs if pair[-1] == "s"]
             if has_digits or not listed.isdisjoint(pairs):
                 words = self._join(words)
-            if DX and has_digits and "x" in words:
-                words = [w for at, w in enumerate(words) if w != "x" or not self._is_measure(words, at)]
             if not self._small.isdisjoint(words):
                 words = self._relate(words)
             yield words
@@ -138,37 +137,36 @@ class Grammar:
         """Mark ids, and give each number and unit one spelling. Other signs are dropped."""
         if self._ids:
             words = [with_role(it, Role.ID) if own else it for it, own in private.gather(words)]
+        words = _whole_numbers(words)
         terms: list[str] = []
-        price = ""  # A currency that came before its number.
         for at, word in enumerate(words):
-            counted = bool(terms) and is_number(terms[-1])
+            before = words[at - 1] if at else ""
             if is_number(word):
-                if counted and len(terms[-1]) <= 3 and terms[-1].isdigit():
-                    if is_fraction(mixed := f"{terms[-1]}-{word}"):
-                        word, terms = mixed, terms[:-1]
-                    elif len(word) == 3 and word[0] == "0" and word.isdigit():
-                        word = terms.pop() + word
                 word = self._fold(word)
-                is_id = len(word) == _ID_DIGITS and word.isdigit() and not word.endswith("00")
-                terms.append(with_role(word, Role.ID) if is_id else word)
-                if price:
-                    terms.append(price)
-            elif word in self._units and counted and self._is_unit(words, at):
-                terms.append(self._units[word])
+                if len(word) == _ID_DIGITS and word.isdigit() and not word.endswith("00"):
+                    word = with_role(word, Role.ID)
+                elif at > 1 and self._units.get(before) == "x" and self._is_size(words, at - 2):
+                    word, terms = with_role(word, Role.BY), terms[: -1 if before != "*" else None]
+                terms.append(word)
+                if before in _CURRENCIES and not (at > 1 and is_number(words[at - 2])):
+                    terms.append(self._units[before])
+            elif is_number(before) and self._units.get(word, "x") != "x":
+                terms.append(self._units[word] if self._is_unit(words, at) else word)
             elif len(word) >= _ID_RUNS and word.isalnum() and len(runs_of(word)) >= _ID_RUNS:
                 terms.append(with_role(word, Role.ID))
             elif not is_sign(word):
                 terms.append(word)
-            price = self._units.get(word, "") if not counted and word in "$€£¥" else ""
         return terms
 
+    def _is_size(self, words: list[str], at: int) -> bool:
+        """Whether a number ends here, with or without its unit."""
+        return is_number(words[at - (at > 0 and words[at] in self._units)])
+
     def _is_unit(self, words: list[str], at: int) -> bool:
-        """Whether a unit that follows a number is one. "in" and "by" are also prepositions."""
+        """Whether a unit that follows a number is one. "in" is also a preposition."""
         if words[at] not in self._stop:
             return True
         following = words[at + 1] if at + 1 < len(words) else ""
-        if self._units[words[at]] == "x":
-            return is_number(following)
         year = len(words[at - 1]) == 4 and words[at - 1].isdigit()
         two_in_one = following == "1" and words[at - 1].isdigit()
         return not (year or two_in_one or following == "the") and self._wordy.isdisjoint(words)
@@ -209,7 +207,7 @@ class Grammar:
                 return False
             if parts[0] in self._prefixes or joined in self._compounds:
                 return True
-        elif runs_of(joined) != parts or "x" in parts[1:] or self._is_measure(words, first):
+        elif runs_of(joined) != parts or (is_number(parts[0]) and parts[1] in self._units):
             return False
         if small := [it for it in parts if it in self._small and (joined.isalpha() or len(it) > 1)]:
             # A preposition cannot end a phrase ("check in"), nor a pronoun start one ("i phone").
@@ -225,12 +223,6 @@ class Grammar:
     def _cost(self, joined: str) -> float:
         """That of the word, or else of the word whose plural it may be."""
         return self._costs.get(joined) or self._costs.get(joined.removesuffix("s"), inf)
-
-    def _is_measure(self, words: list[str], at: int) -> bool:
-        """Whether a number with its unit starts here, or the "x" of dimensions."""
-        if words[at] == "x":
-            return at > 0 and (is_number(words[at - 1]) or words[at - 1] in self._units)
-        return is_number(words[at]) and words[at + 1] in self._units
 
     def _relate(self, words: list[str]) -> list[str]:
         """Give roles to words, by the small words around them."""
@@ -284,3 +276,16 @@ class Grammar:
 
     def _is_content(self, term: str) -> bool:
         return term not in self._small and term >= " "
+
+
+def _whole_numbers(words: list[str]) -> list[str]:
+    """Join the numbers that were typed in parts: "1 1/2", "10 000"."""
+    joined = words[:1]
+    for word in words[1:]:
+        if joined[-1].isdigit() and is_fraction(mixed := f"{joined[-1]}-{word}"):
+            joined[-1] = mixed
+        elif joined[-1].isdigit() and len(word) == 3 and word.isdigit() and word[0] == "0":
+            joined[-1] += word
+        else:
+            joined.append(word)
+    return joined

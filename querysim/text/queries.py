@@ -19,7 +19,7 @@ from querysim.text.words import GAP
 
 # Few enough to stay in the processor's cache.
 _QUERIES_AT_ONCE = 1 << 14
-_NAMES = {Role.NEGATED: "not {}", Role.SOURCE: "from {}", Role.GOAL: "to {}"}
+_NAMES = {Role.NEGATED: "not {}", Role.SOURCE: "from {}", Role.GOAL: "to {}", Role.BY: "by {}"}
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from querysim.text.speller import Speller
 from querysim.text.words import GAP, PUNCTUATION, split_words
 
 # Nearly any two letters are some word, and so are many rare runs of three or four.
-_SHORTEST_HALF, _DEAREST_HALVES = 3, 30.0
+_SHORTEST_HALF, _DEAREST_HALVES = 3, 33.0
 
 
 @dataclass(frozen=True)
