@@ -188,7 +188,7 @@ CLICKS = Kind(
         replace(
             _ID, names=(*_PRODUCT_ID, "product|item|article"), endings="(product|item) id|sku|asin"
         ),
-        Role("weight", (_CLICKS, "count|cnt|n|weight"), "count", required=False, endings="clicks"),
+        DUMP.roles[2],
     ),
 )
 CATALOGUE = Kind(

@@ -50,7 +50,7 @@ def test_a_weight_falls_with_rank(save, name):
         (LOG, "keyword,clicks,searches\nlamp,2,30\n", [("lamp", 30)]),
         (GROUPS, "text,intent\nlost card,cards\n", [("lost card", "cards")]),
         (GROUPS, "lost card\t7\nnew card\t7\n", [("lost card", "7"), ("new card", "7")]),
-        (CLICKS, "id,query,product_id,clicks\n1,lamp,007,2\n", [("lamp", "007", 2)]),
+        (CLICKS, "id,query,product_id,clicks\n1,lamp,007,2\n", [("lamp", "007")]),
         (CATALOGUE, "sku,name,description\n007,Lamp,<b>Oak</b>\n", [("007", "Lamp ... Oak")]),
     ],
 )
