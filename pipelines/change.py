@@ -20,6 +20,7 @@ from querysim.pipelines.deriving import derive_vectors, sum_totals
 from querysim.pipelines.launch.runner import Runner
 from querysim.pipelines.recognising import hash_files
 from querysim.pipelines.table_hashes import hash_tables
+from querysim.score.lookup import Space
 from querysim.settings import Config, RunSettings
 from querysim.store.draft import Draft
 from querysim.store.manifest import Folder, Manifest, digest
@@ -156,14 +157,15 @@ class Change:
         start = [old.total] if old and old.total else []
         total = sum_totals(start + added, removed, shards, self._draft, self._runner)
         kept = old.vectors if old and keep_basis and config.vectors.dimensions else None
-        vectors, words = derive_vectors(total, config, kept, self._draft, self._runner)
+        space = Space(config, stats["snippets_kept"] - stats["snippets_repeated"])
+        vectors, words = derive_vectors(total, space, kept, self._draft, self._runner)
         if not words:
             raise InputError(f"nothing to learn from: {why_no_words(stats, config)}")
         stored = replace(config, run=RunSettings())
         return Manifest(
             space=old.space if old and keep_basis else digest([stored, vectors.others])[:16],
             words=words,
-            snippets=stats["snippets_kept"],
+            snippets=space.snippets,
             reading=old.reading if old else reading(config.text),
             config=stored,
             weight_column=self._weight_column,

@@ -1,10 +1,11 @@
 """Running the jobs that follow the count: add up the total, and derive its vectors."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from querysim.pipelines import method
 from querysim.pipelines.launch.runner import Runner
-from querysim.settings import Config
+from querysim.score.lookup import Space
 from querysim.store.blobs import Stored
 from querysim.store.draft import Draft
 from querysim.store.manifest import Folder
@@ -17,21 +18,30 @@ from querysim.transforms.store import (
 
 
 def derive_vectors(
-    total: Folder, config: Config, kept: Folder | None, draft: Draft, runner: Runner
+    total: Folder, space: Space, kept: Folder | None, draft: Draft, runner: Runner
 ) -> tuple[Folder, int]:
-    """The vectors and their number. `kept` holds a basis to use in place of a new one."""
-    name, scratch, counts = draft.new("vectors"), draft.new("scratch"), Stored(draft.folder, total)
+    """The vectors of the `total` counts, with any fit, and the number of their words.
+
+    `kept` holds a basis to use in place of a new one.
+    """
+    name, counts, config = draft.new("vectors"), Stored(draft.folder, total), space.config
+    scratch = Scratch(draft.folder, draft.new("scratch"))
     basis = Stored(draft.folder, kept) if kept else None
-    written = runner.run(
-        lambda root: method.derive(
-            root, counts, config, name, Scratch(draft.folder, scratch), basis, runner.workers
-        ),
-        Written,
-        draft.at(scratch),
+    run = partial(runner.run, results=Written, scratch=draft.at(scratch.folder))
+    written = run(
+        lambda root: method.derive(root, counts, config, name, scratch, basis, runner.workers),
         doing="Deriving",
         steps=len(counts) * (8 if config.vectors.dimensions and not kept else 5),
     )
-    return draft.keep(folder_of(name, written)), sum(file.rows for file in written)
+    words = sum(file.rows for file in written)
+    if config.fits and words:
+        vectors = Stored(draft.folder, folder_of(name, written))
+        written += run(
+            lambda root: method.fit(root, counts, vectors, space, scratch, runner.workers),
+            doing="Fitting",
+            steps=6 * len(counts),
+        )
+    return draft.keep(folder_of(name, written)), words
 
 
 def sum_totals(

@@ -6,13 +6,15 @@ from collections.abc import Sequence
 import apache_beam as beam
 from apache_beam.pvalue import AsSingleton
 
-from querysim.learn.views import WORD_VIEWS
+from querysim.learn.views import DEMAND, QUERY_VIEWS, WORD_VIEWS
+from querysim.score.lookup import Space
 from querysim.settings import Config
 from querysim.store.blobs import Stored
-from querysim.store.shards import Scratch, read_bases, write_bases, write_speller
+from querysim.store.shards import Scratch, read_bases, write_bases, write_fit, write_speller
 from querysim.tables import Split
 from querysim.transforms.count import SketchSnippets, SumEvents
 from querysim.transforms.derive import FitBasis, ListSpellings, SampleRows, SumMarginals, Weigh
+from querysim.transforms.fit import FitQueries, ListQueries, RankQueries, SumResults
 from querysim.transforms.merge import Merge
 from querysim.transforms.pairs import ReadPairs, WriteScored
 from querysim.transforms.prepare import PrepareBlocks
@@ -76,6 +78,23 @@ def derive(
         speller = vectors | ListSpellings(config)
         written.append(speller | WriteBeside(total.model, folder, write_speller))
     return written | beam.Flatten()
+
+
+def fit(
+    root: beam.Pipeline,
+    total: Stored,
+    vectors: Stored,
+    space: Space,
+    scratch: Scratch,
+    threads: int,
+) -> beam.PCollection:
+    """The logged queries in the `total` counts -> the fit, stored beside the word `vectors`."""
+    shards = root | Spread([(shard, None) for shard in range(len(total))])
+    heaviest = shards | "ToRank" >> ReadCounts(total, [DEMAND.name]) | RankQueries(space.config)
+    counts = shards | "ToList" >> ReadCounts(total, QUERY_VIEWS)
+    logged = counts | ListQueries(space.config, AsSingleton(heaviest))
+    fitted = logged | SumResults(vectors) | Gather(scratch) | FitQueries(vectors, space, threads)
+    return fitted | WriteBeside(vectors.model, vectors.folder.path, write_fit)
 
 
 def score(

@@ -28,14 +28,16 @@ def load(path: str | os.PathLike[str], beam_flags: Sequence[str] = ()) -> "Model
 
 # Pools and Spark send the model with every task, and each process should open it only once.
 @lru_cache(maxsize=2)
-def _reopen(path: str, space: str, beam_flags: tuple[str, ...], _version: str) -> "Model":
+def _reopen(
+    path: str, space: str, beam_flags: tuple[str, ...], public: bool, _version: str
+) -> "Model":
     model = load(path, beam_flags)
     if model.space != space:
         raise ModelError(
             f"{path} has changed since this model was pickled: its space is {model.space}, not "
             f"{space}. Load it again, or pickle a serving copy that no update replaces."
         )
-    return model
+    return model.public() if public else model
 
 
 class Model(VectorModel):
@@ -45,7 +47,8 @@ class Model(VectorModel):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the path and the space, so whoever loads it must reach that path."""
-        return _reopen, (self.path, self.space, self._beam_flags, self.manifest.revision)
+        where = self.path, self.space, self._beam_flags
+        return _reopen, (*where, self.is_public, self.manifest.revision)
 
     def blend(self, encoder: str | os.PathLike[str], share: float = 0.5) -> "Blend":
         """This model, mixed with a pretrained `encoder`: a hub name or a folder.

@@ -134,7 +134,7 @@ class WriteBeside(beam.PTransform):
 
     model: str
     folder: str
-    write: Callable[[str, Any], Blob]
+    write: Callable[[str, Any], Blob | list[Blob]]
 
     def default_label(self) -> str:
         return self.write.__name__
@@ -143,4 +143,7 @@ class WriteBeside(beam.PTransform):
         return values | Work(self._write)
 
     def _write(self, value: Any) -> Iterator[Written]:
-        yield Written(self.folder, self.write(f"{self.model}/{self.folder}", value))
+        blobs = self.write(f"{self.model}/{self.folder}", value)
+        yield from (
+            Written(self.folder, it) for it in (blobs if isinstance(blobs, list) else [blobs])
+        )

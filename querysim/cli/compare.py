@@ -57,6 +57,8 @@ def _show(explanation: "Explanation") -> None:
     ]
     if pairs:
         _table(("left", "right", "similarity", "contribution"), pairs)
+    if len(sources := explanation.sources) > 1:
+        _table(("from", "contribution"), [(name, f"{it: .4f}") for name, it in sources.items()])
 
 
 def _table(header: tuple[str, ...], rows: Sequence[tuple[str, ...]]) -> None:

@@ -59,8 +59,11 @@ def export(model: str, kind: str, output: str, overwrite: bool, beam_flags: Sequ
     """
     scorer = load(model, beam_flags)
     if kind == "serving":
-        export_serving(model, output, overwrite)
-        tell(f"{output}: a serving copy of {scorer.manifest.words:,} words, space {scorer.space}.")
+        left_out = export_serving(model, output, overwrite)
+        words = load(output).manifest.words
+        tell(f"{output}: a serving copy of {words:,} words, space {scorer.space}.")
+        if told := [f"{count:,} {what}" for what, count in left_out.items() if count]:
+            tell(f"Left out, as they may be private: {', '.join(told)}. Their scores differ.")
     else:
         _report(embedding.export(scorer, output, kind))
 

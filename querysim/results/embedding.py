@@ -65,6 +65,7 @@ def export(model: VectorModel, output: str | os.PathLike[str], format: str) -> V
         raise SettingsError(f"no export format {format!r}. Choose from {', '.join(EXPORTS)}.")
     if format != "word2vec" and not path.endswith(f".{format}"):
         raise SettingsError(f"{path} would hold {format}: end its name with .{format}.")
+    model = model.public()
     encoder, words = Encoder(model, "export"), model.words()
     written = VectorFile(model.space, encoder.width)
     log = Log(words["word"].combine_chunks(), words, {})

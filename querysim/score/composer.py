@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from querysim.score.fitted import Fitted, Wording
 from querysim.score.lookup import Lookup
 from querysim.score.word_roles import turn_roles, weigh_roles
 from querysim.sketches.arrays import Array, Cells, Ints, Ragged, ranges, starts_of
@@ -43,6 +44,9 @@ class Composer:
             self._bags = self._bags.where(found.weights[queries.members] > 0)
         self.lengths = self._bags.lengths
 
+        fit = lookup.fit()
+        self.fitted = fit and Fitted(Wording.of(queries, found.guesses, lookup.lexicon), fit)
+
         self._vectors: Any = found.matrix
         self.columns: Array | None = None
         if isinstance(cells := found.matrix, Cells):
@@ -75,7 +79,8 @@ class Composer:
         """The vectors of some queries. Sparse ones have a column for each of `columns`."""
         members, firsts, lengths = self._bags.items, self._bags.starts[rows], self.lengths[rows]
         if self._config.is_linear:
-            return add_rows(self._vectors, members, firsts, lengths)
+            sums = add_rows(self._vectors, members, firsts, lengths)
+            return self.fitted.add(rows, sums) if self.fitted else sums
         from scipy.sparse import csr_array
 
         members, shape = members[ranges(firsts, lengths)], (len(rows), self._vectors.shape[0])
@@ -84,6 +89,12 @@ class Composer:
         if self._config.query.chi_squared:
             composed.data = chi_squared(composed.data, self._shares[composed.indices])
         return composed
+
+    def words_apart(self) -> Array:
+        """Each entry's part in a query's sum, as a dense row."""
+        if self._config.is_linear:
+            return np.asarray(self._vectors)
+        return np.asarray(self._vectors.toarray() * self.found.weights[:, None])
 
     def compare(self, left: Any, right: Any) -> Array:
         """The similarity of each row of one result of `compose` to the same row of another."""

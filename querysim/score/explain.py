@@ -1,14 +1,16 @@
 """Why two queries got their score."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from querysim.score.composer import Composer, score_pairs
+from querysim.score.fitted import WORDS_SHARE
 from querysim.score.lookup import Lookup, WordVectors
 from querysim.settings import Config
-from querysim.sketches.arrays import Cells
+from querysim.sketches.arrays import Array, Cells
 from querysim.text.queries import Queries, read_queries
 
 
@@ -31,6 +33,8 @@ class WordPair:
     right: str
     similarity: float
     contribution: float
+    # What each side is: "word", "pair" (of neighbouring words) or "results" (of the whole query).
+    sources: tuple[str, str] = ("word", "word")
 
 
 @dataclass(frozen=True)
@@ -45,34 +49,74 @@ class Explanation:
     right: list[Reading]
     pairs: list[WordPair]
 
+    @property
+    def sources(self) -> dict[str, float]:
+        """The similarity by where it came from. Each side of a pair takes half its contribution."""
+        shares: dict[str, float] = {}
+        for pair in self.pairs:
+            for source in pair.sources:
+                shares[source] = shares.get(source, 0) + pair.contribution / 2
+        return shares
+
+
+class _Part(NamedTuple):
+    name: str
+    source: str
+    vector: Array
+
 
 def explain(left: str, right: str, lookup: Lookup) -> Explanation:
+    """Take the score of the queries `left` and `right` apart, with the vectors of a `lookup`."""
     config = lookup.space.config
     queries = read_queries(pa.array([left, right]), lookup.lexicon, config.by_form)
     similarity = score_pairs(queries, lookup)["similarity"][0].as_py()
-    found = Composer(queries, lookup).found
-    readings = _read(queries, 0, found, config), _read(queries, 1, found, config)
+    composer = Composer(queries, lookup)
+    readings = _read(queries, 0, composer.found, config), _read(queries, 1, composer.found, config)
     method = config.query.composition, config.query.measure, config.sketch.depth
     if similarity is None or not (config.is_linear or method == ("addition", "cosine", 1)):
         return Explanation(similarity, *readings, [])
 
-    # Each word as a query of its own, with the weight that it has in the sum.
-    count = len(queries.members)
-    singles = Composer(queries.one_by_one(), lookup).compose(np.arange(count))
-    products = singles @ singles.T
-    products = np.asarray(products if config.is_linear else products.toarray(), np.float64)
-    lefts, rights = slice(queries.starts[1]), slice(queries.starts[1], count)
-    scale = np.sqrt(products[lefts, lefts].sum() * products[rights, rights].sum())
-    lengths = np.sqrt(products.diagonal())
-    words = [queries.names[member] for member in queries.members]
+    vectors = composer.words_apart()
+    sides = [_parts(queries, side, vectors, composer) for side in (0, 1)]
+    scale = np.prod([np.linalg.norm(sum(part.vector for part in parts)) for parts in sides])
     pairs = [
-        WordPair(words[a], words[b], float(product / lengths[a] / lengths[b]), product / scale)
-        for a in range(count)[lefts]
-        for b in range(count)[rights]
-        if lengths[a] and lengths[b]
-        for product in [float(products[a, b])]
+        WordPair(a.name, b.name, product / lengths, product / float(scale), (a.source, b.source))
+        for a in sides[0]
+        for b in sides[1]
+        if (lengths := float(np.linalg.norm(a.vector) * np.linalg.norm(b.vector)))
+        for product in [float(a.vector @ b.vector)]
     ]
     return Explanation(similarity, *readings, sorted(pairs, key=lambda it: -it.contribution))
+
+
+def _parts(queries: Queries, side: int, vectors: Array, composer: Composer) -> list[_Part]:
+    """Vectors whose sum has the direction of one of the `queries`."""
+    members, names = queries.members[slice(*queries.starts[side : side + 2])], queries.names
+    words = {int(entry): vectors[entry].astype(np.float64) for entry in members}
+    if not (fitted := composer.fitted):
+        return [_Part(names[entry], "word", vector) for entry, vector in words.items()]
+
+    length = np.linalg.norm(sum(words.values()))
+    words = {entry: vector * WORDS_SHARE / length for entry, vector in words.items()}
+    wording, others, used = fitted.wording, [], {-1}
+    span = slice(*wording.words.starts[side : side + 2])
+    entries = wording.entries[wording.words.items[span]].tolist()
+    for at, (entry, rows) in enumerate(zip(entries, fitted.feature_rows[span], strict=True)):
+        for is_pair, row in enumerate(rows.tolist()):
+            if row not in used:
+                used.add(row)
+                vector = fitted.fit.features.take(np.array([row]))[0]
+                # The pair of the last word with the end of the query is about that word alone.
+                if is_pair and entries[at + 1 :] and entries[at + 1] != entry:
+                    others.append(_Part(f"{names[entry]} {names[entries[at + 1]]}", "pair", vector))
+                else:
+                    words[entry] += vector
+    parts = [_Part(names[entry], "word", vector) for entry, vector in words.items()] + others
+    if (row := fitted.remembered_rows[side]) >= 0:
+        length = np.linalg.norm(sum(part.vector for part in parts))
+        results = fitted.fit.remembered.take(np.array([row]))[0] * length
+        parts.append(_Part("(its results)", "results", results))
+    return parts
 
 
 def _read(queries: Queries, side: int, found: WordVectors, config: Config) -> list[Reading]:

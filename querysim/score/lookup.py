@@ -12,6 +12,7 @@ from querysim.sketches.arrays import Cells, Floats, Ints, Keys, Mask, starts_of
 from querysim.sketches.reduction import unit
 from querysim.sketches.sums import add_rows
 from querysim.sketches.threads import each, slices
+from querysim.store.keyed import Fit
 from querysim.store.vectors import STEP, Vectors, by_shard
 from querysim.text.speller import Guess, Speller
 from querysim.text.spelling import add_spelling
@@ -71,6 +72,7 @@ class Lookup:
     fetch: Callable[[int], Vectors]
     speller: Callable[[], Speller | None]
     threads: int = 1
+    fit: Callable[[], Fit | None] = lambda: None
 
     def vectors(self, words: Sequence[str], keys: WordKeys) -> WordVectors:
         found = self._as_written(words, keys)

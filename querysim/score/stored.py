@@ -4,17 +4,25 @@ from dataclasses import replace
 
 from querysim.score.lookup import Lookup, Space, wanted
 from querysim.store.blobs import Stored
-from querysim.store.shards import read_speller, read_vectors
-from querysim.store.vectors import by_shard
+from querysim.store.shards import Beside, read_vectors
+from querysim.store.vectors import Vectors, by_shard
 from querysim.text.queries import Queries
 from querysim.text.tokens import Lexicon
 
 
-def fixed_parts(vectors: Stored, space: Space) -> Lookup:
+def fixed_parts(vectors: Stored, space: Space, threads: int = 1) -> Lookup:
     """What lies beside the stored `vectors` of this `space`, and has a fixed size, but no word."""
-    speller = read_speller(vectors)
-    lexicon = Lexicon(space.config.text, lambda: speller)
-    return Lookup(space, lexicon, len(vectors), {}.__getitem__, lambda: speller)
+    beside = Beside(vectors)
+    lexicon = Lexicon(space.config.text, beside.speller)
+    return Lookup(
+        space,
+        lexicon,
+        len(vectors),
+        dict[int, Vectors]().__getitem__,
+        beside.speller,
+        threads,
+        beside.fit,
+    )
 
 
 def with_words(lookup: Lookup, vectors: Stored, queries: Queries) -> Lookup:

@@ -1,7 +1,7 @@
 """What a stored model's vectors do in this process: score, encode and explain."""
 
 from collections.abc import Iterable, Iterator
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,7 @@ from querysim.sketches.reduction import unit
 from querysim.sketches.threads import cores, each, slices
 from querysim.store import vectors
 from querysim.store.manifest import Manifest
+from querysim.store.serving import PublicShards
 from querysim.store.shards import VectorShards
 from querysim.text.queries import Queries, read_queries
 from querysim.text.tokens import Lexicon
@@ -36,7 +37,8 @@ class VectorModel:
         config = manifest.config
         space = Space(config, manifest.snippets)
         lexicon = Lexicon(config.text, shards.speller)
-        self._lookup = Lookup(space, lexicon, len(shards), shards.arrays, shards.speller, cores())
+        parts = len(shards), shards.arrays, shards.speller
+        self._lookup = Lookup(space, lexicon, *parts, cores(), shards.fit)
 
     @property
     def config(self) -> Config:
@@ -46,6 +48,20 @@ class VectorModel:
     def space(self) -> str:
         """Vectors from `encode` can be compared only if their models have the same space."""
         return self.manifest.space
+
+    @property
+    def is_public(self) -> bool:
+        """Whether this came from `public`."""
+        return isinstance(self._shards, PublicShards)
+
+    def public(self) -> Self:
+        """This model as its serving copy would answer, without what rests on one search alone."""
+        public = object.__new__(type(self))
+        vars(public).update(vars(self))
+        VectorModel.__init__(
+            public, self.path, self.manifest, PublicShards(self._shards, self.config)
+        )
+        return public
 
     def similarity(self, left: str, right: str) -> float | None:
         """How alike two queries are, or None if one of them has no vector."""
@@ -95,14 +111,14 @@ class VectorModel:
         return vectors.listed(self._tables())
 
     def word_vectors(self) -> Floats:
-        """A unit vector for each of `words`, as it is stored."""
-        if not self.config.vectors.dimensions:
+        """A unit vector for each of `words`."""
+        if not self.config.vectors.dimensions or self._shards.fit():
             return self.encode(self.words()["word"])
         stored = vectors.listed(self._tables(), "vector")["vector"].combine_chunks()
         return vectors.as_numpy(stored.flatten()).reshape(len(stored), -1) * vectors.STEP
 
     def _tables(self) -> list[pa.Table]:
-        return [self._shards[shard] for shard in range(len(self._shards))]
+        return [self._shards.table(shard) for shard in range(len(self._shards))]
 
     def _read(self, texts: pa.Array) -> Queries:
         return read_queries(texts, self._lookup.lexicon, self.config.by_form, self._lookup.threads)

@@ -1,6 +1,7 @@
-"""Vectors, the SVD basis and the speller as Arrow files, used straight from a memory map."""
+"""Vectors, and what lies beside them, as Arrow files, used straight from a memory map."""
 
 from dataclasses import dataclass, fields
+from functools import cache
 from typing import Any
 
 import pyarrow as pa
@@ -8,47 +9,63 @@ import pyarrow as pa
 from querysim.sketches.arrays import Array
 from querysim.sketches.reduction import Bases, Basis
 from querysim.store.blobs import Stored, write_blob
+from querysim.store.keyed import Fit, KeyedRows
 from querysim.store.manifest import Blob, Folder, Manifest, checksum, read_latest
 from querysim.store.vectors import Vectors, as_numpy
 from querysim.text.speller import Speller
 
 BASIS = "basis.arrow"
 SPELLER = "speller.arrow"
+FEATURES, REMEMBERED = "features.arrow", "remembered.arrow"
 
 
-class VectorShards:
-    """All shards are opened at once, so that an update cannot take one away. Each is checked when
-    it is first used, so that opening a model takes no longer for a large one."""
+class Beside:
+    """The files of fixed size beside the `stored` vectors.
+
+    All are opened at once, so that an update cannot take one away. Each is checked when it is
+    first used, so that opening a model takes no longer for a large one.
+    """
 
     def __init__(self, stored: Stored) -> None:
         self._stored = stored
+        self.files = {
+            it.name: (it, stored.open(it)) for it in stored.folder.others if it.name != BASIS
+        }
+        self.speller = cache(self._speller)
+        self.fit = cache(self._fit)
+
+    def read(self, name: str) -> pa.Buffer | None:
+        """The checked bytes of the file with this `name`, if there is one."""
+        return self._stored.check(*self.files[name]) if name in self.files else None
+
+    def _speller(self) -> Speller | None:
+        return _to_speller(data) if (data := self.read(SPELLER)) else None
+
+    def _fit(self) -> Fit | None:
+        if FEATURES not in self.files:
+            return None
+        tables = (KeyedRows.from_arrays(_to_arrays(self.read(it))) for it in (FEATURES, REMEMBERED))
+        return Fit(next(tables), next(tables))
+
+
+class VectorShards(Beside):
+    """Those, and the shards of the word vectors, which are opened and checked in the same way."""
+
+    def __init__(self, stored: Stored) -> None:
+        super().__init__(stored)
         self._data = [stored.open(blob) for blob in stored.folder.shards]
-        self._tables: dict[int, pa.Table] = {}
-        self._vectors: dict[int, Vectors] = {}
-        self._spellings = [(it, stored.open(it)) for it in _named(stored, SPELLER)]
-        self._speller: Speller | None = None
+        self.table = cache(self._table)
+        self.arrays = cache(lambda shard: Vectors.of(self.table(shard)))
 
     def __len__(self) -> int:
         return len(self._data)
 
-    def __getitem__(self, shard: int) -> pa.Table:
-        if shard not in self._tables:
-            data = self._stored.check(self._stored.folder.shards[shard], self._data[shard])
-            self._tables[shard] = _decode(data)
-        return self._tables[shard]
-
-    def arrays(self, shard: int) -> Vectors:
-        if shard not in self._vectors:
-            self._vectors[shard] = Vectors.of(self[shard])
-        return self._vectors[shard]
-
-    def speller(self) -> Speller | None:
-        if self._spellings and self._speller is None:
-            self._speller = _to_speller(self._stored.check(*self._spellings[0]))
-        return self._speller
+    def _table(self, shard: int) -> pa.Table:
+        return _decode(self._stored.check(self._stored.folder.shards[shard], self._data[shard]))
 
 
 def open_vectors(path: str) -> tuple[Manifest, VectorShards]:
+    """The model at `path`, as it is at one moment."""
     return read_latest(path, lambda it: (it, VectorShards(Stored(path, it.vectors))))
 
 
@@ -104,8 +121,10 @@ def write_speller(folder: str, speller: Speller) -> Blob:
     return write_arrays(folder, SPELLER, lists)
 
 
-def read_speller(stored: Stored) -> Speller | None:
-    return next((_to_speller(stored.read(blob)) for blob in _named(stored, SPELLER)), None)
+def write_fit(folder: str, fit: Fit) -> list[Blob]:
+    """Store a `fit` beside the vectors in `folder`."""
+    tables = {FEATURES: fit.features, REMEMBERED: fit.remembered}
+    return [write_arrays(folder, name, rows.to_arrays()) for name, rows in tables.items()]
 
 
 def _to_speller(data: pa.Buffer) -> Speller:

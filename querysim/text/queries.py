@@ -1,7 +1,7 @@
 """Queries as sets of words. No kernel runs here: loading numba takes as long as 200,000 pairs."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain, count
 
@@ -62,11 +62,6 @@ class Queries:
             return sum_runs(flagged.astype(np.int64), starts - starts[0])
 
         return np.concatenate(each(count, slices(len(self), _QUERIES_AT_ONCE), threads))
-
-    def one_by_one(self) -> "Queries":
-        """Each entry of each query as a query of its own."""
-        singles = Ragged(np.arange(len(self.members) + 1), self.members)
-        return replace(self, starts=singles.starts, sequence=singles)
 
 
 def read_queries(

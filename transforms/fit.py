@@ -1,0 +1,81 @@
+"""Fitting: from the logged queries' counts to what their features and results add to a query."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import apache_beam as beam
+import numpy as np
+from apache_beam.pvalue import AsSingleton
+
+from querysim.learn import fitting
+from querysim.learn.logged import Logged, heaviness
+from querysim.learn.targets import Ranking
+from querysim.score.lookup import Space
+from querysim.score.stored import fixed_parts, with_words
+from querysim.settings import Config
+from querysim.sketches.arrays import Array
+from querysim.store.blobs import Stored
+from querysim.store.counts import Counts
+from querysim.store.keyed import Fit
+from querysim.store.shards import read_bases
+from querysim.text.queries import read_queries
+from querysim.transforms.store import Gathered
+from querysim.transforms.work import Work
+
+
+@dataclass
+class RankQueries(beam.PTransform):
+    """(shard, None, Counts) -> one Ranking of the `fit.queries` with the most evidence."""
+
+    config: Config
+
+    def expand(self, shards: beam.PCollection) -> beam.PCollection:
+        most, config = self.config.fit.queries, self.config
+        own = shards | beam.Map(lambda it: Ranking.top([Ranking(*heaviness(it[2], config))], most))
+        return own | beam.CombineGlobally(lambda parts: Ranking.top(parts, most)).without_defaults()
+
+
+@dataclass
+class ListQueries(beam.PTransform):
+    """(shard, None, Counts) -> the Logged among the `heaviest`."""
+
+    config: Config
+    heaviest: AsSingleton
+
+    def expand(self, shards: beam.PCollection) -> beam.PCollection:
+        return shards | Work(self._list, heaviest=self.heaviest)
+
+    def _list(self, shard: tuple[int, None, Counts], heaviest: Ranking) -> Iterator[Logged]:
+        rows = np.flatnonzero(np.isin(shard[2].targets, heaviest.keys))
+        yield Logged.of(shard[2].take(rows), self.config)
+
+
+@dataclass
+class SumResults(beam.PTransform):
+    """Logged -> Examples, as a dict of arrays, in the space of the stored word `vectors`."""
+
+    vectors: Stored
+
+    def expand(self, logged: beam.PCollection) -> beam.PCollection:
+        return logged | Work(self._sum)
+
+    def _sum(self, logged: Logged) -> Iterator[dict[str, Array]]:
+        yield fitting.examples(logged, read_bases(self.vectors).words).to_arrays()
+
+
+@dataclass
+class FitQueries(beam.PTransform):
+    """Gathered examples -> one Fit. Its size, and so this step's, is bounded by `fit.*`."""
+
+    vectors: Stored
+    space: Space
+    threads: int
+
+    def expand(self, examples: beam.PCollection) -> beam.PCollection:
+        return examples | Work(self._fit)
+
+    def _fit(self, gathered: Gathered) -> Iterator[Fit]:
+        given = fitting.Examples.stack(gathered.parts(), self.space.config.vectors.dimensions)
+        lookup = fixed_parts(self.vectors, self.space, self.threads)
+        queries = read_queries(given.texts, lookup.lexicon, as_written=True)
+        yield fitting.fit(given, queries, with_words(lookup, self.vectors, queries))
