@@ -31,6 +31,7 @@ COMMANDS = {
     "synonyms": "proposing:synonyms",
     "embed": "exporting:embed",
     "export": "exporting:export",
+    "serve": "serve:serve",
 }
 
 
