@@ -21,14 +21,14 @@ _LAST_ROWS = 30
 
 
 def query_column(fields: Sequence[Field]) -> Field | None:
-    """Beside numbers, the only column of words, or the one that repeats itself far the least."""
+    """The only column of words beside counts or, beside clicks, the one that repeats far least."""
     if not any(map(holds_counts, fields)):
         return None
     words = [f for f in fields if f.values and not (f.holds_numbers or f.holds_ids)]
     words = [f for f in words if len(f.path) == 1 and not is_bookkeeping(f.label)]
     variety = [len(set(map(str, field.values))) for field in words]
     best = [f for f, n in zip(words, variety, strict=True) if 2 * n > max(variety)]
-    return best[0] if len(best) == 1 else None
+    return best[0] if len(best) == 1 and (len(words) == 1 or count_columns(fields)) else None
 
 
 def count_columns(fields: Sequence[Field]) -> dict[str, Path]:

@@ -91,6 +91,11 @@ def test_reports_need_no_flags(save, rows, name):
     assert rows(path, LOG) == [(query, shown) for query, _, shown in ROWS]
 
 
+def test_a_table_that_is_no_report_is_not_guessed_at(save, rows):
+    with pytest.raises(InputError, match="no query column"):
+        rows(save("rated.csv", report("left,right,score", "tea,{q},{c}")), QUERIES)
+
+
 def test_a_keyword_plan_in_utf16_with_totals_on_top(save, rows):
     header = "Keyword\tCurrency\tAvg. monthly searches\n\tUSD\t1348\n\tUSD\t1348"
     text = report(header, "{q}\tUSD\t{i}", above="Keyword Stats\nMay 2026\n")
