@@ -12,8 +12,9 @@ import pyarrow.compute as pc
 
 from querysim import files, tables
 from querysim.cli.jobs import BeamCommand
-from querysim.cli.opening import open_model, tell
+from querysim.cli.opening import tell
 from querysim.cli.table_flags import read_options, write_options
+from querysim.model import load
 from querysim.results.log import TEXTS, Log, read_log
 from querysim.results.related import MIN_SIMILARITY, Neighbours
 from querysim.store.manifest import digest
@@ -64,7 +65,7 @@ def related(
         raise click.UsageError("Give either a QUERY or --queries FILE.")
     if among is None and (index or among_column):
         raise click.UsageError("--index and --among-column need --among.")
-    scorer, log = open_model(model, beam_flags, output, index), None
+    scorer, log = load(model, beam_flags), None
     if among is not None:
         columns = {**options.columns, "query": among_column} if among_column else options.columns
         log = read_log(among, tables.QUERIES, dataclasses.replace(options, columns=columns))

@@ -14,6 +14,7 @@ from querysim.results.nearest import exact
 from querysim.score.vector_model import VectorModel
 from querysim.sketches.arrays import Array, Floats, Ints
 from querysim.store.manifest import checksum, digest
+from querysim.tables.writing import protect_models
 
 Shortlist = Callable[[pa.Array, int], Ints]
 
@@ -62,6 +63,8 @@ class Indexed:
         self._model = encoder.model
         offsets, letters = candidates.buffers()[1:]
         key = digest([self._model.manifest.revision, checksum(offsets), checksum(letters)]).encode()
+        if path:
+            protect_models(path)
         saved = Index.load(path, key) if path else None
         self.built = saved is None
         self._index = saved or Index.build(
