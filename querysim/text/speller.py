@@ -1,19 +1,26 @@
 """What an unknown word may have been meant as: another word, mistyped, or several run together."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from math import inf
+from typing import Any, ClassVar
 
 import numpy as np
+import pyarrow as pa
 
 from querysim.sketches.arrays import Array, Floats, Ints, Keys, find, ranges
 from querysim.sketches.threads import each
+from querysim.text.slips import sound
 from querysim.text.spelling import Letters, by_length
+from querysim.text.usage import Usage
 
 # A speller goes to every worker that scores, so it holds only the commonest words.
 MOST_WORDS = 1 << 16
-_SHORTEST, _LONGEST = 4, 32
+LONGEST = 32
+_SHORTEST = 4
+# Shorter sounds are so few that each is a letter away from most of the others.
+_SHORTEST_LOOSE_SOUND = 5
 _AMPLE_WORDS = 20_000
 # Threads take longer to start than this many words take to read.
 _FEW = 256
@@ -35,7 +42,8 @@ class Speller:
     """Words with their costs, in order of their `keys`, and an index from each one's `variants`
     to its place.
 
-    Two words are a slip apart only if leaving a letter out of one or both makes them equal.
+    The index is SymSpell's: two words are near if leaving a letter out of one or both makes them
+    equal. This class corrects a word by itself and by fixed rules. A `ContextSpeller` does better.
     """
 
     words: Sequence[str]
@@ -43,14 +51,18 @@ class Speller:
     costs: Floats
     variants: Keys
     owners: Array
+    indexes_sounds: ClassVar[bool] = False
 
     @staticmethod
-    def of(words: Sequence[str], snippets: Ints, stop_words: Sequence[str]) -> "Speller":
+    def of(
+        words: Sequence[str], snippets: Ints, stop_words: Sequence[str], sounds: bool = False
+    ) -> "Speller":
+        """Index `words`, each held by so many `snippets`, and perhaps their `sounds`."""
         costs = dict(zip(words, np.log(snippets.sum() / snippets).tolist(), strict=True))
         costs = {word: cost + _SHORT_PIECE.get(len(word), 0) for word, cost in costs.items()}
         costs |= {word: _STOP_WORD for word in stop_words if len(word) > 1}
-        listed = [word for word in costs if len(word) <= _LONGEST]
-        keys, variants, owners = _index(listed)
+        listed = [word for word in costs if len(word) <= LONGEST]
+        keys, variants, owners = _index(listed, sounds)
         by_key, by_variant = keys.argsort(), variants.argsort(kind="stable")
         new_places = by_key.argsort().astype(np.int32)
         return Speller(
@@ -60,6 +72,34 @@ class Speller:
             variants[by_variant],
             new_places[owners[by_variant]],
         )
+
+    @staticmethod
+    def from_arrays(arrays: Sequence[pa.Array]) -> "Speller":
+        """The speller whose `arrays` these are."""
+        parts: list[Any] = [
+            np.from_dlpack(it) if pa.types.is_primitive(it.type) else it for it in arrays
+        ]
+        words, keys, costs, variants, owners, *usage = parts
+        index = words.to_pylist(), keys, costs, variants, owners
+        return ContextSpeller(*index, Usage(*usage)) if usage else Speller(*index)
+
+    def arrays(self) -> dict[str, Any]:
+        """All that is stored of it, by name."""
+        return _values(self, Speller)
+
+    @cached_property
+    def places(self) -> dict[str, int]:
+        """Where each word is in `words`."""
+        return dict(zip(self.words, range(len(self.words)), strict=True))
+
+    def rarities(self) -> Floats:
+        """`costs`, without what a word pays for being a short piece."""
+        extra = np.array([_SHORT_PIECE.get(len(word), 0) for word in self.words], np.float32)
+        return np.where(self.costs == _STOP_WORD, self.costs, self.costs - extra)
+
+    def written(self, word: str) -> str:
+        """A word of a guess, as people write it."""
+        return word
 
     @property
     def is_ample(self) -> bool:
@@ -71,7 +111,7 @@ class Speller:
         asked = [
             word
             for word in (words if self.words else ())
-            if _SHORTEST <= len(word) <= _LONGEST and word not in self._listed
+            if _SHORTEST <= len(word) <= LONGEST and word not in self.places
         ]
         best: dict[str, _Reading] = {}
         groups = [letters for _, letters in by_length(asked)]
@@ -79,26 +119,25 @@ class Speller:
             best |= found
         return [best[word][1] if word in best else () for word in words]
 
+    def near(self, typed: Sequence[str]) -> tuple[Ints, Array]:
+        """Pairs of a place in `typed` and that of a near word in `words`, with repeats."""
+        askers, variants = _variants(typed, self.indexes_sounds)
+        firsts = self.variants.searchsorted(variants)
+        lengths = self.variants.searchsorted(variants, "right") - firsts
+        return askers.repeat(lengths), self.owners[ranges(firsts, lengths)]
+
     def _best(self, letters: Letters) -> dict[str, _Reading]:
-        best = dict(self._splits(letters))
+        best = {letters.words[at]: reading for at, reading in self.splits(letters)}
         for word, reading in self._corrections(letters):
             best[word] = min(reading, best.get(word, reading))
         return best
 
-    @cached_property
-    def _listed(self) -> frozenset[str]:
-        return frozenset(self.words)
-
     def _corrections(self, letters: Letters) -> Iterator[tuple[str, _Reading]]:
-        variants = letters.variants().ravel()
-        firsts = find(self.variants, variants)
-        if not len(hits := (firsts >= 0).nonzero()[0]):
+        askers, owners = self.near(letters.words)
+        if not len(askers):
             return
         from rapidfuzz.distance import OSA
 
-        lengths = self.variants.searchsorted(variants[hits], "right") - firsts[hits]
-        owners = self.owners[ranges(firsts[hits], lengths)]
-        askers = (hits // (letters.length + 1)).repeat(lengths)
         slack, costs = self.is_ample, self.costs[owners].tolist()
         for at, owner, cost in zip(askers.tolist(), owners.tolist(), costs, strict=True):
             word, meant = letters.words[at], self.words[owner]
@@ -108,8 +147,8 @@ class Speller:
                 if len(word) + slack >= _length_needed(word, meant, edits):
                     yield word, (cost + _EDIT * edits, (meant,))
 
-    def _splits(self, letters: Letters) -> Iterator[tuple[str, _Reading]]:
-        """The words that are cheapest in pieces, by the Viterbi algorithm."""
+    def splits(self, letters: Letters) -> Iterator[tuple[int, _Reading]]:
+        """The place, cost and pieces of each word that is cheapest in pieces, by Viterbi."""
         size, prices = letters.length, self._prices(letters)
         lowest = prices[0].copy()  # The cost of each word up to each place.
         for first in range(1, size):
@@ -124,7 +163,7 @@ class Speller:
             while last:
                 pieces.append(word[back[last] : last])
                 last = back[last]
-            yield word, (cost, tuple(reversed(pieces)))
+            yield at, (cost, tuple(reversed(pieces)))
 
     def _prices(self, letters: Letters) -> Array:
         """At `[first, last, i]`, the cost of `words[i][first:last]` as a piece."""
@@ -142,16 +181,58 @@ class Speller:
         return prices
 
 
-def _index(words: Sequence[str]) -> tuple[Keys, Keys, Ints]:
+@dataclass(frozen=True)
+class ContextSpeller(Speller):
+    """A speller of folded words that also indexes their sounds, and knows their `usage`.
+
+    `readings.py` weighs its candidates, with the help of the query's other words.
+    """
+
+    usage: Usage
+    indexes_sounds: ClassVar[bool] = True
+
+    def arrays(self) -> dict[str, Any]:
+        return super().arrays() | _values(self.usage, Usage)
+
+    def written(self, word: str) -> str:
+        return str(self.usage.written[self.places[word]].as_py()) if word in self.places else word
+
+
+def _values(value: object, kind: Any) -> dict[str, Any]:
+    return {field.name: getattr(value, field.name) for field in fields(kind)}
+
+
+def _index(words: Sequence[str], sounds: bool) -> tuple[Keys, Keys, Ints]:
     """Each word's own key, the keys of all their variants, and which word each is from."""
     keys = np.zeros(len(words), np.uint64)
     variants, owners = [np.zeros(0, np.uint64)], [np.zeros(0, np.int64)]
     for places, letters in by_length(words):
-        spellings = letters.variants()
-        keys[places] = spellings[:, -1]
-        variants.append(spellings.ravel())
-        owners.append(places.repeat(letters.length + 1))
+        keys[places] = letters.variants()[:, -1]
+        own, spellings = _variants(letters.words, sounds)
+        variants.append(spellings)
+        owners.append(places[own])
     return keys, np.concatenate(variants), np.concatenate(owners)
+
+
+def _variants(words: Sequence[str], sounds: bool) -> tuple[Ints, Keys]:
+    """Pairs of a word's place and a key that it is indexed under."""
+    # The mark keeps sounds apart from words.
+    heard = [f"\1{sound(word)}" for word in words] if sounds else []
+    kinds = [len(word) for word in words] + [LONGEST + len(it) for it in heard]
+    # Zeros at the end leave a key as it is, so the last variant is always the whole.
+    width = max(map(len, words)) + 2
+    keys = Letters([text.ljust(width, "\0") for text in (*words, *heard)]).variants()
+    wanted = _wanted(width).take(kinds, axis=0)
+    return wanted.nonzero()[0] % len(words), keys[wanted]
+
+
+@cache
+def _wanted(width: int) -> Array:
+    """Which variants are indexed: a row for each length of a word, then for each of a sound."""
+    places, sizes = np.arange(width + 1), np.arange(LONGEST + 1)[:, None]
+    # A sound keeps its mark and its first letter.
+    loose = (places > 1) & (places <= sizes) & (sizes >= _SHORTEST_LOOSE_SOUND)
+    return np.asarray(np.vstack((places < sizes, loose)) | (places == width))
 
 
 @cache
@@ -165,7 +246,7 @@ def _spans(length: int) -> tuple[Array, Array, Array]:
 def _length_needed(word: str, meant: str, edits: int) -> int:
     """Short words lie close together ("horse", "house"), so only a likely slip is believed."""
     if edits > 1:
-        return 9 if word[0] == meant[0] else _LONGEST
+        return 9 if word[0] == meant[0] else LONGEST
     if set(word) == set(meant):
         return 4  # Two letters swapped, or one doubled.
     return 5 + (len(word) == len(meant)) + 2 * (word[0] != meant[0])
