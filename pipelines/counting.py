@@ -8,17 +8,14 @@ from functools import partial
 
 import apache_beam as beam
 
-from querysim import tables
-from querysim.dumps.glossaries import Glossary
 from querysim.learn.blocks import finds_repeats
 from querysim.pipelines import method
-from querysim.pipelines.launch.on_workers import OnWorkers
 from querysim.pipelines.launch.runner import Runner
 from querysim.settings import Config
 from querysim.store.draft import Draft
 from querysim.store.manifest import Blob, Folder
 from querysim.store.shards import Scratch
-from querysim.tables import BadRow, ReadOptions, Split
+from querysim.tables import BadRow, Split
 from querysim.transforms.count import Events
 from querysim.transforms.prepare import FindRepeats, HashRows, PrepareBlocks, RepeatsFile
 from querysim.transforms.read import ReadBlocks, Skipped, Task, is_overflow, split_folder
@@ -46,25 +43,6 @@ class Counted:
     parts: tuple[Folder, ...]
     stats: dict[str, int]
     bad_rows: list[BadRow]
-
-
-def count_dumps(
-    dumps: Sequence[tables.Dump],
-    earlier_bytes: int,
-    options: ReadOptions,
-    config: Config,
-    draft: Draft,
-    runner: Runner,
-) -> list[Counted]:
-    """Count each dump into folders of its own, one for each round that it takes."""
-    # Options such as column names describe the dumps, not a glossary beside them.
-    layouts = {True: (tables.GLOSSARY, ReadOptions()), False: (tables.DUMP, options)}
-    plans = tables.plan_all(
-        [tables.Table(dump, *layouts[isinstance(dump, Glossary)]) for dump in dumps],
-        block_bytes(config),
-        OnWorkers(runner, draft.at(draft.new("scratch"))),
-    )
-    return count_plans(plans, earlier_bytes, config, draft, runner)
 
 
 def count_plans(

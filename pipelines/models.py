@@ -1,35 +1,36 @@
 """Commands that make a model: from dumps, from other models, or from new settings."""
 
-import os
 from collections.abc import Sequence
 from datetime import datetime
 
 from msgspec.structs import replace
 
-from querysim import files, tables
-from querysim.dumps.ledger import Ledger, parse_date
+from querysim import files
+from querysim.dumps.forgetting import parse_date
+from querysim.dumps.ledger import Ledger
 from querysim.errors import ModelError, SettingsError
-from querysim.pipelines.change import Change, Summary, check_can_change
+from querysim.pipelines.change import Change, Summary
+from querysim.pipelines.inputs import PathLike, Paths, Request, Tables, absolute_paths, find_inputs
+from querysim.pipelines.intake import take_in
 from querysim.pipelines.launch.runner import Progress, Runner
+from querysim.pipelines.publishing import check_can_change, publish
 from querysim.presets import ConfigSource, Overrides, resolve
 from querysim.store.adopt import Adopter
 from querysim.store.draft import Draft, create
 from querysim.store.manifest import Manifest, read_manifest
 from querysim.tables import ReadOptions
 
-PathLike = str | os.PathLike[str]
-Paths = PathLike | Sequence[PathLike]
-
 # Weights are counted in thousandths, so that shares and rates can be weights too.
 _WEIGHT_SCALE = 1000
 
 
 def build(
-    inputs: Paths,
+    inputs: Tables,
     output: PathLike,
     config: ConfigSource = "default",
     settings: Overrides | None = None,
     *,
+    log: Tables = (),
     glossary: Paths = (),
     options: ReadOptions | None = None,
     date: datetime | str | None = None,
@@ -37,10 +38,13 @@ def build(
     beam_flags: Sequence[str] = (),
     progress: Progress | None = None,
 ) -> Summary:
-    """Count the dumps that `inputs` name (files, folders, globs), and derive a model at `output`.
+    """Count `inputs`, which are files, folders, globs or data frames, into a model at `output`.
 
-    `config` is a preset, a TOML file or a `Config`; `settings` override it by dotted name.
-    `glossary` names tables of (term, definition), or "wordnet".
+    `config` is a preset, a TOML file or a `Config`, and `settings` override it by dotted name.
+    `log` names tables of queries without snippets, and `glossary` tables of (term, definition) or
+    "wordnet". `options` say how to read the tables, and `date` is the dumps' date. `overwrite` lets
+    the new model replace another. `beam_flags` choose a runner and reach stores, and `progress` is
+    called with what is being done and the share of it that is.
     """
     files.configure(beam_flags)
     options, chosen = options or ReadOptions(), resolve(config, settings)
@@ -49,11 +53,11 @@ def build(
         chosen = resolve(chosen, {"context.weight_scale": _WEIGHT_SCALE})
     runner = Runner(beam_flags, chosen.run, progress)
     path, day = files.absolute(output), parse_date(date)
-    dumps = tables.find_dumps(absolute_paths(inputs), options)
+    request = Request(inputs, log, glossary, options)
     with create(path, overwrite) as draft:
         change = Change(path, draft, runner, chosen, None)
-        change.take_in(dumps + change.glossaries(listed(glossary)), options, day)
-        return change.publish()
+        take_in(change, find_inputs(change, request), options, day)
+        return publish(change)
 
 
 def derive(
@@ -66,7 +70,10 @@ def derive(
     beam_flags: Sequence[str] = (),
     progress: Progress | None = None,
 ) -> Summary:
-    """Weigh a model's counts anew, without the source text. Settings not named stay as they are."""
+    """Make new vectors at `output` from the counts of `model`, without the source text.
+
+    Settings stay as they are, but for those in `settings` or `config`. The rest is as for `build`.
+    """
     return merge(
         [model],
         output,
@@ -88,7 +95,10 @@ def merge(
     beam_flags: Sequence[str] = (),
     progress: Progress | None = None,
 ) -> Summary:
-    """One model of all the models' dumps, each once, with the first model's later settings."""
+    """Make one model at `output` from the dumps of all `models`, each counted once.
+
+    The settings are the first model's, but for `settings` or `config`. The rest is as for `build`.
+    """
     files.configure(beam_flags)
     sources, path = absolute_paths(models), files.absolute(output)
     first = _read_alike(sources)[0]
@@ -103,18 +113,10 @@ def merge(
         start, ledger = _gather(sources, draft)
         change = Change(path, draft, runner, chosen, start)
         change.ledger = ledger
-        change.summary.added = [dump.name for dump in ledger.dumps if dump not in start.dumps]
-        return change.publish(force=True)
-
-
-def listed(paths: Paths) -> list[str]:
-    return [os.fspath(it) for it in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-
-
-def absolute_paths(paths: Paths) -> list[str]:
-    if not (named := listed(paths)):
-        raise SettingsError("no input is named.")
-    return [files.absolute(path) for path in named]
+        own = {place.dump_id for entry in start.dumps for place in entry.places}
+        added = {it.dump_id: it.dump for _, it in ledger.places() if it.dump_id not in own}
+        change.summary.added = list(added.values())
+        return publish(change, force=True)
 
 
 def _read_alike(sources: Sequence[str]) -> list[Manifest]:
@@ -136,15 +138,15 @@ def _gather(sources: Sequence[str], draft: Draft) -> tuple[Manifest, Ledger]:
     """Copy the counts into the draft. Gives the first model as it lies there, and all the dumps."""
     manifests, ledger = _read_alike(sources), Ledger()
     adopters = [Adopter(source, draft) for source in sources]
-    for manifest, adopter in zip(manifests, adopters, strict=True):
-        ledger.absorb(
-            Ledger([adopter.dump(dump) for dump in manifest.dumps], [*manifest.forgotten])
-        )
-    first, adopter = manifests[0], adopters[0]
+    copies = [
+        replace(manifest, dumps=tuple(map(adopter.entry, manifest.dumps)))
+        for manifest, adopter in zip(manifests, adopters, strict=True)
+    ]
+    for copy in copies:
+        ledger.absorb(Ledger(copy))
     start = replace(
-        first,
-        dumps=tuple(adopter.dump(dump) for dump in first.dumps),
-        total=first.total and adopter.folder(first.total),
+        copies[0],
+        total=copies[0].total and adopters[0].folder(copies[0].total),
         seen={stamp: hash_ for manifest in manifests for stamp, hash_ in manifest.seen.items()},
     )
     return start, ledger

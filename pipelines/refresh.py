@@ -1,33 +1,44 @@
 """Commands that change a model in place, for a scheduler to run."""
 
-import dataclasses
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
-from querysim import files, tables
-from querysim.dumps import arrivals
-from querysim.dumps.ledger import OnChange, parse_age, parse_date
-from querysim.errors import BusyError, ModelError, QualityError, SettingsError
-from querysim.evaluation import Rated, evaluate, mean, read_rated
+from querysim import files
+from querysim.dumps import forgetting
+from querysim.dumps.admission import OnChange
+from querysim.errors import ModelError, QualityError, SettingsError
+from querysim.evaluation import Check, quality, read_check
 from querysim.model import Model
-from querysim.pipelines.change import Change, Summary, check_can_change
+from querysim.pipelines.change import Change, Summary
+from querysim.pipelines.inputs import (
+    PathLike,
+    Paths,
+    Request,
+    Tables,
+    absolute_paths,
+    find_inputs,
+    listed,
+    settled,
+)
+from querysim.pipelines.intake import take_in
 from querysim.pipelines.launch.runner import Progress, Runner
-from querysim.pipelines.models import PathLike, Paths, absolute_paths, listed
+from querysim.pipelines.publishing import check_can_change, erase_old_versions, publish
 from querysim.presets import Overrides, with_run_settings
 from querysim.store.blobs import Stored
 from querysim.store.draft import edit
 from querysim.store.manifest import Manifest
 from querysim.store.shards import VectorShards
-from querysim.tables import ReadOptions
+from querysim.tables import ReadOptions, source_name
 from querysim.text.tokens import reading
 
 
 def update(
     model: PathLike,
-    inputs: Paths = (),
+    inputs: Tables = (),
     settings: Overrides | None = None,
     *,
+    log: Tables = (),
     glossary: Paths = (),
     options: ReadOptions | None = None,
     on_change: OnChange = "stop",
@@ -40,40 +51,36 @@ def update(
     beam_flags: Sequence[str] = (),
     progress: Progress | None = None,
 ) -> Summary:
-    """Count what is new among `inputs`: files, globs, or landing folders with a dump per entry.
+    """Add to `model` what is new among `inputs`: files, globs, data frames or landing folders.
 
-    `on_change` says what new content under a counted path is. `restore` takes forgotten dumps back.
-    With `check`, the model is published only if its mean Spearman correlation on those rated pairs
-    falls by at most `max_drop`.
+    `on_change` says what new content under a counted path is, and `restore` takes forgotten dumps
+    back. A file must lie unchanged for `settle` seconds. `keep_basis` keeps the vector space.
+    `check` names rated pairs, dumps or groups of queries: the model is published only if its
+    quality on them falls by at most `max_drop`. Only `run.*` settings can be given, and the rest is
+    as for `build`.
     """
     if on_change not in ("stop", "add", "replace"):
         raise SettingsError(f"on_change cannot be {on_change!r}. Choose from: stop, add, replace.")
     files.configure(beam_flags)
-    named = absolute_paths(inputs) if inputs or not glossary else []
-    day, options = parse_date(date), options or ReadOptions()
-    rated = [read_rated(path) for path in absolute_paths(check)] if check else []
+    day, options = forgetting.parse_date(date), options or ReadOptions()
+    request = Request(inputs, log, glossary, options)
+    checks = [read_check(path) for path in absolute_paths(check)] if check else []
     with _changing(model, settings, beam_flags, progress) as (change, old):
         if (now := reading(old.config.text)) != old.reading:
             raise ModelError(
                 f"{change.summary.model} was counted with {old.reading}, but this installation "
                 f"has {now}. Install the same versions, or build the model again."
             )
-        if old.weight_column:
-            columns = {"weight": old.weight_column, **options.columns}
-            options = dataclasses.replace(options, columns=columns)
-        ready, unfinished = arrivals.entries(named)
-        dumps = tables.find_dumps(ready, options) if ready else []
-        arrivals.wait_to_settle(change.unseen(dumps), settle)
-        moving = arrivals.restless(change.unseen(dumps))
-        if asked := [dump.name for dump in moving if dump.name in named]:
-            raise BusyError(f"{asked[0]} is still being written. Try again when it is done.")
-        change.summary.waiting = unfinished + [dump.name for dump in moving]
-        dumps = [dump for dump in dumps if dump not in moving] + change.glossaries(listed(glossary))
-        change.take_in(dumps, options, day, on_change, restore)
-        return change.publish(
+        ready = settled(change, find_inputs(change, request, landing=True), settle)
+        take_in(change, ready, options, day, on_change, restore)
+        publish(
+            change,
             keep_basis=keep_basis,
-            approve=lambda new: _check_quality(change.summary, old, new, rated, max_drop),
+            approve=lambda new: _check_quality(change.summary, old, new, checks, max_drop),
         )
+        if change.summary.changed and (change.summary.removed or on_change == "replace"):
+            erase_old_versions(change)
+        return change.summary
 
 
 def forget(
@@ -87,21 +94,32 @@ def forget(
     beam_flags: Sequence[str] = (),
     progress: Progress | None = None,
 ) -> Summary:
-    """Take out the named dumps, all but the newest `keep`, or those older than an age."""
-    names = [str(name) for name in (dumps if isinstance(dumps, list | tuple) else [dumps])]
+    """Take `dumps` out of `model`, or all but the newest `keep`, or those `older_than` an age.
+
+    A name is a path, a folder, the ending of either, or the start of an id. The rest is as for
+    `update`.
+    """
+    names = [source_name(name) for name in listed(dumps)]
     if [bool(names), keep is not None, older_than is not None].count(True) != 1:
         raise SettingsError("say what to forget in one way: dump names, --keep or --older-than.")
     if keep is not None and keep < 1:
         raise SettingsError("--keep must be at least 1: a model needs a dump.")
-    since = None if older_than is None else datetime.now(UTC) - parse_age(older_than)
+    age = None if older_than is None else forgetting.parse_age(older_than)
     files.configure(beam_flags)
     with _changing(model, settings, beam_flags, progress) as (change, _):
         ledger = change.ledger
-        unwanted = [dump for name in names for dump in ledger.find(name)]
-        unwanted += ledger.oldest_first()[:-keep] if keep else []
-        unwanted += [dump for dump in ledger.oldest_first() if since and dump.date < since]
-        ledger.drop(unwanted)
-        return change.publish(keep_basis=keep_basis)
+        if keep:
+            ledger.drop(forgetting.beyond(ledger, keep))
+        elif age is not None:
+            ledger.drop(forgetting.older_than(ledger, age))
+        else:
+            found = {name: forgetting.named(ledger, name) for name in names}
+            change.summary.notes += [f"{it} was forgotten before." for it in found if not found[it]]
+            ledger.drop(held for places in found.values() for held in places)
+        publish(change, keep_basis=keep_basis)
+        # Also when nothing went, so that a run which was stopped after publishing is finished.
+        erase_old_versions(change)
+        return change.summary
 
 
 @contextmanager
@@ -116,19 +134,19 @@ def _changing(
 
 
 def _check_quality(
-    summary: Summary, old: Manifest, new: Manifest, rated: Sequence[Rated], max_drop: float
+    summary: Summary, old: Manifest, new: Manifest, checks: Sequence[Check], max_drop: float
 ) -> None:
-    def quality(manifest: Manifest) -> float:
+    def measure(manifest: Manifest) -> float:
         model = Model(
             summary.model, manifest, VectorShards(Stored(summary.model, manifest.vectors))
         )
-        return mean([evaluate(model, pairs) for pairs in rated]).spearman
+        return quality(model, checks)
 
-    if rated:
-        before, after = quality(old), quality(new)
+    if checks:
+        before, after = measure(old), measure(new)
         summary.quality = {"before": before, "after": after}
         if before - after > max_drop:
             raise QualityError(
-                f"Spearman would fall from {before:.4f} to {after:.4f}, more than --max-drop "
+                f"quality would fall from {before:.4f} to {after:.4f}, more than --max-drop "
                 f"{max_drop:g}. The model is unchanged."
             )

@@ -9,6 +9,7 @@ from querysim.cli.jobs import (
     date_option,
     glossary_option,
     json_option,
+    log_option,
     run_job,
     set_option,
 )
@@ -21,11 +22,12 @@ _CONFIG_HELP = "A preset (default, thesis, ...) or a TOML file of settings."
 
 
 @click.command(cls=BeamCommand)
-@click.argument("inputs", nargs=-1, required=True)
+@click.argument("inputs", nargs=-1)
 @_output
 @click.option("--config", default="default", metavar="PRESET|FILE", help=_CONFIG_HELP)
 @set_option
 @_overwrite
+@log_option
 @glossary_option
 @date_option
 @json_option

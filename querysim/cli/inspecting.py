@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import click
 
 from querysim.cli.jobs import BeamCommand, json_option
+from querysim.dumps.remembered import as_flags
 from querysim.store import inspect
 
 
@@ -28,12 +29,14 @@ def info(model: str, as_json: bool, beam_flags: Sequence[str]) -> None:
     click.echo(
         f"space {facts['space']}, format {facts['format_version']}, {facts['bytes']:,} bytes"
     )
+    if facts["teacher"]:
+        click.echo(f"taught by {facts['teacher']}")
     held, gone = len(facts["dumps"]), len(facts["forgotten"])
     click.echo(f"\n{held:,} dump{'s' * (held != 1)}, and {gone:,} forgotten")
     for dump in facts["dumps"]:
-        click.echo(
-            f"  {dump['id'][:12]}  {dump['date'][:10]}  {dump['snippets']:>11,}  {dump['name']}"
-        )
+        size = f"{dump['snippets']:,}" if dump["snippets"] else dump["kind"]
+        line = f"  {dump['id'][:12]}  {dump['date'][:10]}  {size:>11}  {dump['name']}"
+        click.echo(f"{line}  {as_flags(dump['options'])}".rstrip())
     click.echo("\nsettings")
     for key, value in facts["settings"].items():
         shown = f"{len(value):,} words" if isinstance(value, tuple) else json.dumps(value)

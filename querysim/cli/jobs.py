@@ -61,6 +61,12 @@ glossary_option = click.option(
     metavar="FILE|wordnet",
     help="Rows of (term, definition) that sharpen the terms' vectors. May be repeated.",
 )
+log_option = click.option(
+    "--log",
+    multiple=True,
+    metavar="FILE",
+    help="Queries without snippets, with their counts if it has any. May be repeated.",
+)
 date_option = click.option("--date", metavar="DATE", help="The dumps' date, as 2026-03-31. [now]")
 
 
@@ -101,8 +107,12 @@ def _tell(summary: "Summary") -> Iterator[str]:
         for name, cause in FILTERS.items():
             if counters.get(name):
                 yield f"  filtered: {counters[name]:,} {cause}"
+        if repeated := counters.get("snippets_repeated"):
+            yield f"  repeats, which count only up to a cap: {repeated:,}"
         kept, words = counters.get("words_kept", 0), counters.get("words_read", 0)
         yield f"Kept {kept:,} of their {words:,} words; the rest are stop words."
+    if queries := counters.get("queries_read"):
+        yield f"Read {queries:,} queries without snippets."
     if definitions := counters.get("definitions"):
         yield f"Read {definitions:,} definitions."
     if summary.bad_rows_file:
@@ -118,7 +128,8 @@ def _tell(summary: "Summary") -> Iterator[str]:
             shown = ", ".join(name.rpartition("/")[2] for name in names[:3])
             yield f"{label}: {shown}" + f" and {len(names) - 3:,} more" * (len(names) > 3)
     if summary.quality:
-        yield "Spearman: {before:.4f} before, {after:.4f} after.".format(**summary.quality)
+        yield "Quality: {before:.4f} before, {after:.4f} after.".format(**summary.quality)
+    yield from summary.notes
     state = f"written in {summary.seconds:.1f} s" if summary.changed else "unchanged"
     yield f"{summary.model}: {summary.words:,} words from {summary.snippets:,} snippets, {state}."
 

@@ -9,6 +9,7 @@ from querysim.cli.jobs import (
     date_option,
     glossary_option,
     json_option,
+    log_option,
     run_job,
     set_option,
 )
@@ -26,6 +27,7 @@ _keep_basis = click.option(
 @click.option("--add", is_flag=True, help="New content under a counted path is new data.")
 @click.option("--replace", is_flag=True, help="It takes the place of what was counted.")
 @click.option("--restore", is_flag=True, help="Take back dumps that were forgotten.")
+@log_option
 @glossary_option
 @date_option
 @click.option(
@@ -36,8 +38,13 @@ _keep_basis = click.option(
     help="How long a file must lie unchanged to be complete. [2]",
 )
 @_keep_basis
-@click.option("--check", multiple=True, metavar="RATED", help="Rated pairs to guard quality with.")
-@click.option("--max-drop", type=float, metavar="X", help="The fall in Spearman to allow. [0]")
+@click.option(
+    "--check",
+    multiple=True,
+    metavar="FILE",
+    help="Rated pairs, a dump or groups to judge by.",
+)
+@click.option("--max-drop", type=float, metavar="X", help="The fall in quality to allow. [0]")
 @set_option
 @json_option
 @read_options(DUMP)
@@ -51,8 +58,6 @@ def update(
       querysim update model landing/
       querysim update model export.csv --add --check rated.tsv --max-drop 0.01
     """
-    if not arguments["inputs"] and not arguments["glossary"]:
-        raise click.UsageError("Name the inputs, or a --glossary.")
     if add and replace:
         raise click.UsageError("--add and --replace say opposite things.")
     if max_drop is not None and not arguments["check"]:

@@ -3,7 +3,9 @@
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import filterfalse
+from pathlib import Path
 
 from querysim import files, tables
 from querysim.files import File
@@ -17,7 +19,7 @@ _UNFINISHED = re.compile(
 
 
 def entries(inputs: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The inputs with each landing folder opened up, and the entries still marked as unfinished.
+    """`inputs` with each landing folder opened up, and the entries still marked as unfinished.
 
     A folder that holds only part files, or a _SUCCESS marker, is one dump and stays whole.
     """
@@ -28,11 +30,10 @@ def entries(inputs: Sequence[str]) -> tuple[list[str], list[str]]:
             ready.append(path)
             continue
         tops = sorted({name.partition("/")[0] for name in inside})
-        visible = [name for name in tops if not NOT_DATA.search(name)]
-        if "_SUCCESS" in tops or (visible and all(name.startswith("part-") for name in visible)):
+        if holds_parts(tops):
             ready.append(path)
             continue
-        for name in visible:
+        for name in filterfalse(NOT_DATA.search, tops):
             entry = files.join(path, name)
             if _UNFINISHED.search(name) or _is_unfinished_folder(entry):
                 unfinished.append(entry)
@@ -41,14 +42,22 @@ def entries(inputs: Sequence[str]) -> tuple[list[str], list[str]]:
     return ready, unfinished
 
 
+def holds_parts(names: Collection[str]) -> bool:
+    """Whether a folder with these entries is one table in parts, as a cluster job writes it."""
+    visible = [*filterfalse(NOT_DATA.search, names)]
+    return "_SUCCESS" in names or (bool(visible) and all(it.startswith("part-") for it in visible))
+
+
 def _is_unfinished_folder(path: str) -> bool:
     names = [file.path[len(path) :] for file in files.walk(path)]
     return any("/_temporary/" in name or _UNFINISHED.search(name) for name in names)
 
 
 def stamp(file: File) -> str:
-    """Changes when the file does, without reading it."""
-    return digest([file.path, file.size, file.modified])
+    """Changes when `file` does, without reading it."""
+    # A program can set the modification time back, but not the time of the last change.
+    changed = 0 if files.is_remote(file.path) else Path(file.path).stat().st_ctime_ns
+    return digest([file.path, file.size, file.modified, changed])
 
 
 def wait_to_settle(dumps: Sequence[tables.Dump], seconds: float) -> None:

@@ -12,11 +12,27 @@ FILTERS = {
     "filtered_not_ascii": "not ASCII (text.ascii_only)",
     "filtered_language": "in another language (text.language_filter)",
 }
+_TEACHER = "--teacher sentence-transformers/all-MiniLM-L6-v2"
+# Below about this many words, vectors learnt from the text alone are clearly poor.
+_LITTLE_TEXT = 2_000_000
+
+
+def little_text(stats: Counter[str], config: Config) -> list[str]:
+    """A hint for a model without a teacher, if its `stats` show that it had little to read."""
+    if stats["words_kept"] >= _LITTLE_TEXT or not config.is_linear:
+        return []
+    return [
+        f"This is little text to learn from ({stats['words_kept']:,} words). To start from what a "
+        f"pretrained encoder knows, add {_TEACHER}."
+    ]
 
 
 def why_no_targets(dumps: Sequence[Entry], stats: Counter[str], config: Config) -> str:
+    """Why nothing was counted in `dumps`, whose summed statistics are `stats`."""
     if not dumps:
         return "no dump would be left in the model."
+    if all(dump.kind == "log" for dump in dumps):
+        return f"a log of queries alone does not say what they mean. Add a dump, or {_TEACHER}."
     if not stats["snippets_read"]:
         return "the input has no rows."
     if not stats["snippets_kept"]:
@@ -32,6 +48,7 @@ def why_no_targets(dumps: Sequence[Entry], stats: Counter[str], config: Config) 
 
 
 def why_no_words(stats: Counter[str], config: Config) -> str:
+    """Why counts with these `stats` gave no word a vector."""
     least = config.vectors.min_count
     if least == 1:
         return "no word has a neighbour that tells it from the others. Add more text."

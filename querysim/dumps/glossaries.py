@@ -7,16 +7,13 @@ import pyarrow as pa
 from querysim import files, tables
 from querysim.errors import InputError, SettingsError
 from querysim.settings import Config
+from querysim.tables.dumps import Piped
 
 WORDNET = "wordnet"
 
 
-class Glossary(tables.Dump):
-    """A dump to be read as definitions."""
-
-
 def find_glossaries(names: Sequence[str], config: Config, scratch: str) -> list[tables.Dump]:
-    """One for each file or folder. WordNet is copied to `scratch`, where workers can read it."""
+    """One for each of `names`. WordNet is copied to `scratch`, where workers can read it."""
     if names and not config.vectors.dimensions:
         raise SettingsError("a glossary needs dense vectors. Set vectors.dimensions above 0.")
     found: list[tables.Dump] = []
@@ -24,11 +21,9 @@ def find_glossaries(names: Sequence[str], config: Config, scratch: str) -> list[
         if name == WORDNET:
             copy = files.join(scratch, "wordnet.parquet")
             files.write(copy, _parquet(_read_wordnet()))
-            found.append(Glossary(WORDNET, tuple(files.walk(copy))))
+            found.append(Piped(WORDNET, tuple(files.walk(copy))))
         else:
-            found += [
-                Glossary(it.name, it.files) for it in tables.find_dumps([files.absolute(name)])
-            ]
+            found += tables.find_dumps([files.absolute(name)])
     return found
 
 

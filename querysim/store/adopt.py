@@ -18,10 +18,13 @@ class Adopter:
         self._source, self._draft = source, draft
         self._copies: dict[str, Folder] = {}
 
-    def dump(self, dump: Entry) -> Entry:
-        return replace(dump, parts=tuple(self.folder(part) for part in dump.parts))
+    def entry(self, entry: Entry) -> Entry:
+        """`entry`, with its folders in the draft."""
+        parts, pieces = map(self.folder, entry.parts), map(self.entry, entry.pieces)
+        return replace(entry, parts=tuple(parts), pieces=tuple(pieces))
 
     def folder(self, folder: Folder) -> Folder:
+        """The draft's copy of `folder`."""
         if folder.path not in self._copies:
             own = replace(folder, path=self._draft.new(folder.path.partition("/")[0]))
             copy_folder(Stored(self._source, folder), Stored(self._draft.folder, own))
@@ -30,7 +33,7 @@ class Adopter:
 
 
 def copy_folder(source: Stored, target: Stored) -> None:
-    """Stored files never change, so on one disk a hard link is as good as a copy."""
+    """Copy the files of `source` to `target`. They never change, so a hard link will do."""
     linkable = not (files.is_remote(source.model) or files.is_remote(target.model))
     if linkable:
         Path(target.model, target.folder.path).mkdir(parents=True, exist_ok=True)

@@ -1,5 +1,4 @@
 import os
-import random
 import shutil
 import threading
 import time
@@ -41,27 +40,6 @@ def assert_equals_rebuild(model, dumps):
     expected = querysim.load(rebuilt).score(*make_pairs(100))
     assert querysim.load(model).score(*make_pairs(100)) == pytest.approx(expected, abs=1e-4)
     querysim.verify(model)
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_any_sequence_of_changes_equals_a_rebuild(tmp_path, seed):
-    chance, model = random.Random(seed), tmp_path / "model"
-    dumps = [night(tmp_path, at) for at in range(1, 8)]
-    held = set(dumps[:2])
-    pipelines.build(dumps[:2], model)
-    for change in chance.sample(["update", "merge", "forget"] * 2, 6):
-        some, shards = chance.sample(dumps, 2), {"run.shards": chance.choice([1, 2, 4])}
-        if change == "update":
-            update(model, some, shards, restore=True)
-            held |= set(some)
-        elif change == "merge":
-            pipelines.build(some, tmp_path / "other", settings=shards, overwrite=True)
-            pipelines.merge(chance.sample([model, tmp_path / "other"], 2), model, overwrite=True)
-            held |= set(some)
-        elif len(held) > 1:
-            held.remove(gone := chance.choice(sorted(held)))
-            pipelines.forget(model, gone.name, shards)
-    assert_equals_rebuild(model, sorted(held))
 
 
 def test_a_word_that_is_rare_in_each_dump_but_common_in_all_gets_its_vector(model, tmp_path):

@@ -1,0 +1,153 @@
+"""Taking dumps into a model: recognise their files, enter them in the ledger, count what is new."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from querysim import tables
+from querysim.dumps import arrivals
+from querysim.dumps.admission import Admission, OnChange
+from querysim.dumps.remembered import Remembered, as_flags, given_options, with_options
+from querysim.dumps.units import Input, Unit, units_of
+from querysim.errors import InputError
+from querysim.pipelines.change import Change
+from querysim.pipelines.counting import block_bytes, count_plans
+from querysim.pipelines.inputs import is_unseen, still_being_written
+from querysim.pipelines.launch.on_workers import OnWorkers
+from querysim.pipelines.recognising import hash_files, hash_tables
+from querysim.store.manifest import Entry, EntryKind
+from querysim.store.overlaps import counted, cut_up
+from querysim.tables.bigtable import is_table
+from querysim.tables.dumps import Piped
+
+LAYOUTS: dict[EntryKind, tables.Kind] = {
+    "dump": tables.DUMP,
+    "log": tables.LOG,
+    "glossary": tables.GLOSSARY,
+}
+
+
+def take_in(
+    change: Change,
+    inputs: Sequence[Input],
+    options: tables.ReadOptions,
+    date: datetime,
+    on_change: OnChange = "stop",
+    restore: bool = False,
+) -> None:
+    """Count what is new among `inputs`, and enter it in the ledger of `change` under `date`.
+
+    `options` say what to do with bad rows. `on_change` and `restore` are those of `update`.
+    """
+    old = change.old
+    remembered = Remembered(old.dumps, old.weight_column) if old else Remembered((), None)
+    # Some stores let an edit keep a file's size and time, so --replace trusts neither.
+    read = [it for it in inputs if on_change == "replace" or is_unseen(change, it)]
+    hashes = _recognise(change, inputs, read, remembered)
+    new = _admit(change, inputs, hashes, Admission(change.ledger, date, on_change, restore))
+    wanted = _prepare(change, new, remembered, options)
+    bad_rows = _count(change, wanted, _plan(change, wanted, remembered))
+    if moving := arrivals.restless([it.dump for it in read if not isinstance(it.dump, Piped)]):
+        raise still_being_written(moving[0].name)
+    if bad_rows:
+        change.summary.bad_rows_file = options.bad_rows or tables.BAD_ROWS_FILE
+        tables.write_bad_rows(bad_rows, change.summary.bad_rows_file)
+
+
+def _recognise(
+    change: Change, inputs: Sequence[Input], read: Sequence[Input], remembered: Remembered
+) -> dict[str, str]:
+    """The hash of each file, by path. Only the inputs in `read` are read for it."""
+    stamps = {it.path: arrivals.stamp(it) for given in inputs for it in given.dump.files}
+    hashes = {path: change.seen[stamp] for path, stamp in stamps.items() if stamp in change.seen}
+    on_disk = {it.path: it for given in read for it in given.dump.files if not is_table(it.path)}
+    hashes |= hash_files([*on_disk.values()], change.draft, change.runner)
+    stored = [it for given in read if not isinstance(given.dump, Piped) for it in given.dump.files]
+    change.seen |= {stamps[it.path]: hashes[it.path] for it in stored if it.path in on_disk}
+    bigtables = []
+    for dump, kind, options in ((it.dump, it.kind, it.options) for it in read):
+        if is_table(dump.name):
+            how = remembered.options(kind, dump, given_options(options))
+            bigtables.append(tables.Table(dump, LAYOUTS[kind], with_options(options, how)))
+    return hashes | hash_tables(bigtables, change.draft, change.runner)
+
+
+def _admit(
+    change: Change, inputs: Sequence[Input], hashes: Mapping[str, str], admission: Admission
+) -> dict[str, Unit]:
+    """Enter each dump in the ledger. Gives the units that need counting, by their entry's id."""
+    ledger, summary = change.ledger, change.summary
+    found = [units_of(it, hashes, given_options(it.options)) for it in inputs]
+    ledger.rehash({was: now for own in found for it in own for was, now in it.old_hashes.items()})
+    for given, units in zip(inputs, found, strict=True):
+        for at, unit in enumerate(units):
+            # A log stays a log when the scan of a folder meets it.
+            scanned = unit.kind == "dump" and not (given.named and unit.path == given.dump.name)
+            if scanned and any(entry.kind == "log" for entry, _ in ledger.at([unit.path])):
+                units[at] = dataclasses.replace(unit, kind="log", asked={})
+        getattr(summary, admission.admit(given.dump.name, units)).append(given.dump.name)
+    if admission.read_otherwise:
+        summary.notes.append(
+            f"{admission.read_otherwise[0]} was counted with other flags, and stays as it was. "
+            "--replace counts it again."
+        )
+    return {key: unit for key, unit in admission.to_count.items() if key in ledger.entries}
+
+
+def _prepare(
+    change: Change, new: Mapping[str, Unit], remembered: Remembered, options: tables.ReadOptions
+) -> list[tuple[Entry, tables.Table]]:
+    """Give each new unit a blank entry that says how it is read. Lists what to count for them."""
+    ledger, wanted = change.ledger, []
+    of_run = tables.ReadOptions(skip_bad_rows=options.skip_bad_rows)
+    # They go back in at the end, since it is the latest entry's options that are remembered.
+    places = [ledger.entries.pop(key).places for key in new]
+    for own, unit in zip(places, new.values(), strict=True):
+        how = remembered.options(unit.kind, unit.table, unit.asked)
+        entry = Entry(unit.contents, own, unit.kind, how, old_hashes=dict(unit.old_hashes))
+        groups = cut_up(entry, ledger.overlapping(entry))
+        entry = replace(entry, pieces=tuple(Entry(it, kind=entry.kind) for it in groups))
+        ledger.put(entry)
+        layout = LAYOUTS[entry.kind], with_options(of_run, how)
+        wanted += [
+            (piece, tables.Table(unit.only(piece.contents).table, *layout))
+            for piece in (entry, *entry.pieces)
+        ]
+    return wanted
+
+
+def _plan(
+    change: Change, wanted: Sequence[tuple[Entry, tables.Table]], remembered: Remembered
+) -> list[list[tables.Split]]:
+    """Settle the columns of each table, and cut it into splits."""
+    each = OnWorkers(change.runner, change.scratch())
+    flags = as_flags(remembered.used)
+    note = f"The model reads dumps with {flags}, as it did before. A flag overrides that."
+    try:
+        plans = tables.plan_all([table for _, table in wanted], block_bytes(change.config), each)
+    except InputError as error:
+        raise InputError(f"{error} {note}" if flags else str(error)) from None
+    change.summary.notes += [note] * bool(flags and wanted)
+    return plans
+
+
+def _count(
+    change: Change,
+    wanted: Sequence[tuple[Entry, tables.Table]],
+    plans: Sequence[Sequence[tables.Split]],
+) -> list[tables.BadRow]:
+    """Run the count job, and fill in the entries. Gives the rows that were skipped."""
+    ledger = change.ledger
+    earlier = sum(entry.size for entry in ledger.entries.values())
+    results = count_plans(plans, earlier, change.config, change.draft, change.runner)
+    in_total = set(map(id, counted(ledger.entries.values())))
+    revised, bad_rows = [], []
+    for (piece, _), result in zip(wanted, results, strict=True):
+        revised.append((piece, {"size": result.size, "parts": result.parts, "stats": result.stats}))
+        if id(piece) in in_total:
+            change.summary.count(result.stats)
+            bad_rows += result.bad_rows
+    ledger.revise(revised)
+    return bad_rows
