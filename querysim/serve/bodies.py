@@ -2,11 +2,12 @@
 
 from typing import Annotated, Literal
 
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import Meta, Struct
 
 MOST_BYTES = 1 << 20
 MOST_INPUTS = 2048  # As in OpenAI's API, so its clients split their batches to fit.
 _MOST_CHARACTERS = 10_000
+_INTEGER = {"type": "integer"}
 
 Text = Annotated[str, Meta(max_length=_MOST_CHARACTERS, examples=["grey sofa"])]
 Space = Annotated[str, Meta(description="Vectors can be compared only within one space.")]
@@ -18,7 +19,7 @@ class EmbeddingsRequest(Struct):
     input: Text | Annotated[list[Text], Meta(min_length=1, max_length=MOST_INPUTS)]
     model: str | None = None
     encoding_format: Literal["float", "base64"] | None = "float"
-    dimensions: int | UnsetType | None = UNSET
+    dimensions: float | None = None
 
 
 class Embedding(Struct):
@@ -58,7 +59,8 @@ class SimilarityReply(Struct):
 
 class RelatedRequest(Struct, forbid_unknown_fields=True):
     query: Text
-    k: Annotated[int, Meta(ge=1, le=1000)] = 10
+    # To JSON Schema, 5.0 is an integer too.
+    k: Annotated[float, Meta(ge=1, le=1000, multiple_of=1, extra_json_schema=_INTEGER)] = 10
 
 
 class Match(Struct):

@@ -18,7 +18,7 @@ async def embeddings(loaded: Loaded, request: bodies.EmbeddingsRequest) -> Reply
     """A vector for each query. The dot product of two is their similarity."""
     if loaded.no_vectors:
         raise HTTPException(409, f"Cannot embed: {loaded.no_vectors}")
-    if isinstance(request.dimensions, int) and request.dimensions != loaded.dimensions:
+    if request.dimensions not in (None, loaded.dimensions):
         raise HTTPException(400, f"This model's vectors have {loaded.dimensions} dimensions.")
     texts = [request.input] if isinstance(request.input, str) else request.input
     vectors: Any = await loaded.encode(texts)
@@ -43,7 +43,7 @@ async def similarity(loaded: Loaded, request: bodies.SimilarityRequest) -> Reply
 
 async def related(loaded: Loaded, request: bodies.RelatedRequest) -> Reply:
     """The nearest queries of the server's log or, if it has none, the nearest words."""
-    found = await asyncio.to_thread(loaded.neighbours.related, request.query, request.k)
+    found = await asyncio.to_thread(loaded.neighbours.related, request.query, int(request.k))
     return {"related": [{"text": text, "similarity": score} for text, score in found]}
 
 
