@@ -1,5 +1,6 @@
 """The command that serves a model over HTTP."""
 
+import gc
 import logging
 import threading
 from collections.abc import Sequence
@@ -29,6 +30,7 @@ from querysim.results.log import read_log
 )
 @click.option("--no-api-key", is_flag=True, help="Listen beyond loopback even without a key.")
 @click.option("--allow-host", multiple=True, metavar="NAME", help="Accept this Host header too.")
+@click.option("--private", is_flag=True, help="Also use what a serving copy would leave out.")
 @click.option(
     "--poll",
     type=click.FloatRange(0.01, 86400),
@@ -46,6 +48,7 @@ def serve(
     api_key: str | None,
     no_api_key: bool,
     allow_host: tuple[str, ...],
+    private: bool,
     poll: float,
     options: tables.ReadOptions,
     beam_flags: Sequence[str],
@@ -65,10 +68,12 @@ def serve(
 
     def load_latest() -> Loaded:
         log = None if among is None else read_log(among, tables.QUERIES, options)
-        return Loaded(load(model, beam_flags), log)
+        full = load(model, beam_flags)
+        return Loaded(full if private else full.public(), log)
 
     access = listening.choose_access(host, api_key, no_api_key, allow_host)
     files.configure(beam_flags)
+    gc.freeze()  # The search for garbage after an update then passes over all the modules.
     watcher = Watcher(files.absolute(model), load_latest)
     app = Application(watcher, access)
     listener, url = listening.listen(host, port)

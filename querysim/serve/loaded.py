@@ -61,7 +61,7 @@ class Watcher:
         self.current = load()
         self.updates = 0
         self._failed: str | None = None
-        self._skipped = 0
+        self._skipped, self._has_garbage = 0, False
 
     @property
     def is_stale(self) -> bool:
@@ -75,6 +75,12 @@ class Watcher:
 
     def look(self) -> None:
         """Load the model if its manifest has changed. If that fails, keep the current one."""
+        if self._has_garbage:
+            # A model's files stay mapped, and so on the disk, until it is collected. That waits
+            # until this look, so that the last requests to it are over.
+            gc.collect()
+            pa.default_memory_pool().release_unused()
+            self._has_garbage = False
         stamp = self._read_stamp()
         if stamp == self._stamp:
             self._failed = None
@@ -83,6 +89,7 @@ class Watcher:
             self._skipped += 1
             if self._skipped % _RETRY_EVERY:
                 return
+        self._has_garbage = True
         try:
             self.current = self._load()
         except Exception as error:
@@ -93,9 +100,6 @@ class Watcher:
             return
         self._stamp, self._failed, self.updates = stamp, None, self.updates + 1
         logger.info("Now serving an update, in space %s.", self.current.space)
-        # The old model's files stay mapped, and so on the disk, until it is collected.
-        gc.collect()
-        pa.default_memory_pool().release_unused()
 
     def _read_stamp(self) -> str:
         """Read before a load, so that an update during the load shows at the next look."""

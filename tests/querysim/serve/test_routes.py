@@ -26,7 +26,7 @@ QUERIES = ["kitten collar", "diesl truck", "crème brûlée 🍕", ""]
 
 @pytest.fixture(scope="module")
 def model(model_path):
-    return querysim.load(model_path)
+    return querysim.load(model_path).public()
 
 
 @pytest.fixture(scope="module")

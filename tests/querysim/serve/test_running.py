@@ -56,7 +56,7 @@ def test_updates_arrive_under_load_with_no_failed_or_mixed_reply(path):
         finally:
             done.set()
         replies = [last, *(reply for client in clients for reply in client.result())]
-    expected = {model.space: model.encode(QUERIES) for model in models}
+    expected = {model.space: model.public().encode(QUERIES) for model in models}
     assert {status for status, _ in replies} == {200}
     assert len({reply["space"] for _, reply in replies}) == 3
     for _, reply in replies:
@@ -78,7 +78,7 @@ def test_a_damaged_update_is_passed_over_until_it_is_whole(path, caplog):
         file.write_bytes(whole)
     assert (watcher.current.model.encode(QUERIES) == vectors).all()
     assert [message.count("is damaged") for message in caplog.messages] == [1, 1]
-    for _ in range(20):
+    for _ in range(11):
         watcher.look()
     assert (watcher.current.space, watcher.is_stale) == (querysim.load(path).space, False)
     assert watcher.updates == 1 and old() is None
@@ -101,6 +101,19 @@ def test_sigterm_drains_and_the_log_holds_no_query_and_no_beam(model_path):
         log = server.log + server.process.communicate(timeout=60)[1]
     assert server.process.returncode == 0 and log.endswith("Stopped.\n")
     assert "uvicorn" in log and "apache_beam" not in log and "divorce" not in log
+
+
+def test_one_persons_search_shapes_no_answer_unless_that_is_asked_for(path, tmp_path):
+    pipelines.update(
+        path, write_dump(tmp_path / "one.parquet", [("kitten diesel", "bread soup oven")])
+    )
+    querysim.export_serving(path, tmp_path / "copy")
+    pair = {"left": "kitten diesel", "right": "bread soup"}
+    full, copy = (querysim.load(it).similarity(**pair) for it in (path, tmp_path / "copy"))
+    assert full > copy + 0.05
+    for flags, expected in ((), copy), (["--private"], full):
+        with served(path, *flags) as server:
+            assert server.ask("/v1/similarity", pair)[1]["similarity"] == pytest.approx(expected)
 
 
 def test_a_failure_is_a_500_that_quotes_no_query(model_path, caplog):
