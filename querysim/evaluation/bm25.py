@@ -11,23 +11,30 @@ from querysim.results.analyser import LUCENE_STOP_WORDS, Phrase, tokens
 from querysim.sketches.arrays import Array, Ints, runs, starts_of
 
 # The phrases, any one of which satisfies one part of a query.
-Clause = tuple[Phrase, ...]
+Clause = frozenset[Phrase]
+# All that each typed phrase is searched as.
+Rules = Mapping[Phrase, Iterable[Phrase]]
 
 _K1, _B = 1.2, 0.75
+_LONGEST_RULE = 16
 # Stands for a stop word, and for the end of a document, so that no phrase matches across either.
 _HOLE = -1
 
 
-def clauses(query: str, rules: Mapping[Phrase, Clause]) -> list[Clause]:
-    """The parts of `query` after a synonym filter, which takes the longest of `rules` at each
-    place. A part that a rule matched has the typed phrase first."""
-    words, parts, at = tokens(query), [], 0
+def parts(query: str, rules: Rules) -> list[Phrase]:
+    """`query` cut into the longest phrases that `rules` have, and single words between them."""
+    words, found, at = tokens(query), [], 0
+    longest = _LONGEST_RULE if rules else 1
     while at < len(words):
-        spans = (words[at:end] for end in range(len(words), at, -1))
-        typed = next((span for span in spans if span in rules), words[at : at + 1])
-        parts.append(rules.get(typed, (typed,)))
-        at += len(typed)
-    return parts
+        spans = (words[at : at + size] for size in range(longest, 1, -1))
+        found.append(next((span for span in spans if span in rules), words[at : at + 1]))
+        at += len(found[-1])
+    return found
+
+
+def clauses(query: str, rules: Rules) -> tuple[Clause, ...]:
+    """What a synonym filter with these `rules` makes of `query`."""
+    return tuple(frozenset(rules.get(typed, [typed])) for typed in parts(query, rules))
 
 
 class Bm25:
@@ -66,15 +73,15 @@ class Bm25:
 
     def search(self, query: Sequence[Clause], k: int) -> tuple[Ints, Ints]:
         """The `k` best documents for any part of `query`, and all that satisfy every part."""
-        scores, held, parts = np.zeros(self._size), np.zeros(self._size, np.int16), 0
+        scores, held, asked = np.zeros(self._size), np.zeros(self._size, np.int32), 0
         for clause in query:
             if phrases := frozenset(filter(None, map(self._analyse, clause))):
                 documents, gains = self._matches(phrases)
                 scores[documents] += gains
                 held[documents] += 1
-                parts += 1
+                asked += 1
         hits = np.flatnonzero(held)
-        complete = hits[held[hits] == parts]
+        complete = hits[held[hits] == asked]
         if len(hits) > k:
             hits = hits[scores[hits] >= np.partition(scores[hits], -k)[-k]]
         return hits[np.argsort(-scores[hits], kind="stable")[:k]], complete
@@ -89,7 +96,7 @@ class Bm25:
         stems = " ".join("" if word in self._stop else self._stem(word) for word in phrase).strip()
         return tuple(stems.split(" ")) if stems else ()
 
-    def _match(self, phrases: frozenset[Phrase]) -> tuple[Ints, Array]:
+    def _match(self, phrases: Clause) -> tuple[Ints, Array]:
         """The documents that hold one of `phrases`, and what that adds to their scores."""
         if all(len(phrase) == 1 for phrase in phrases):
             # Lucene's SynonymQuery: single words count as one term, as common as the commonest.
@@ -123,7 +130,7 @@ class Bm25:
         holders = len(runs(self._owners[self._find((stem,))])) - 1
         return float(np.log(1 + (self._size - holders + 0.5) / (holders + 0.5)))
 
-    def _score(self, places: Ints, idf: float) -> tuple[Ints, Array]:
+    def _score(self, places: Ints, idf: float) -> tuple[Array, Array]:
         starts = runs(owners := self._owners[places])
         documents, counts = owners[starts[:-1]], np.diff(starts)
         return documents, idf * counts / (counts + self._norms[documents])

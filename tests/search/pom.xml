@@ -12,5 +12,10 @@
       <artifactId>solr-test-framework</artifactId>
       <version>9.10.0</version>
     </dependency>
+    <dependency>
+      <groupId>org.querqy</groupId>
+      <artifactId>querqy-solr</artifactId>
+      <version>5.6.lucene900.0</version>
+    </dependency>
   </dependencies>
 </project>
