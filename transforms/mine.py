@@ -45,4 +45,5 @@ def _to_arrays(logged: Logged) -> dict[str, Any]:
 
 def _from_arrays(arrays: dict[str, Any]) -> Logged:
     cells = Cells(*map(arrays.pop, ("starts", "columns", "values")))
-    return Logged(**arrays | {"public": arrays["public"].view("?"), "words": cells})
+    arrays |= {"public": arrays["public"].view("?"), "words": cells}
+    return Logged(**arrays)
