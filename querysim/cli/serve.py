@@ -64,7 +64,7 @@ def serve(
     """
     from querysim.serve import listening
     from querysim.serve.app import Application
-    from querysim.serve.loaded import Loaded, Watcher, logger
+    from querysim.serve.loaded import Loaded, ModelWatcher, logger
 
     def load_latest() -> Loaded:
         log = None if among is None else read_log(among, tables.QUERIES, options)
@@ -74,7 +74,7 @@ def serve(
     access = listening.choose_access(host, api_key, no_api_key, allow_host)
     files.configure(beam_flags)
     gc.freeze()  # The search for garbage after an update then passes over all the modules.
-    watcher = Watcher(files.absolute(model), load_latest)
+    watcher = ModelWatcher(files.absolute(model), load_latest)
     app = Application(watcher, access)
     listener, url = listening.listen(host, port)
     logger.addHandler(logging.StreamHandler())

@@ -134,7 +134,7 @@ def cluster(
 
 
 @dataclass(frozen=True)
-class _Groups:
+class _Grouping:
     """Each array has an item for each different query."""
 
     threshold: float
@@ -144,7 +144,7 @@ class _Groups:
     scored: Mask  # Whether it has a vector.
 
 
-def _group(encoder: Encoder, texts: pa.Array, known: Ints, threshold: float | None) -> _Groups:
+def _group(encoder: Encoder, texts: pa.Array, known: Ints, threshold: float | None) -> _Grouping:
     """Cluster `texts`, of which the first few have the `known` cluster numbers."""
     vectors = encoder.matrix(texts)
     scored = np.asarray(vectors.any(axis=1))
@@ -162,7 +162,7 @@ def _group(encoder: Encoder, texts: pa.Array, known: Ints, threshold: float | No
         np.einsum("ij,ij->i", _without(theme, block), vectors[roots[at : at + len(block)]])
         for at, block in zip(steps, encoder.blocks(texts), strict=True)
     ]
-    return _Groups(threshold, roots, vectors, np.concatenate(typical), scored)
+    return _Grouping(threshold, roots, vectors, np.concatenate(typical), scored)
 
 
 def _secede(roots: Ints, means: Floats, known: int) -> None:

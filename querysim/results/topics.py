@@ -18,6 +18,9 @@ from querysim.text.tokens import Lexicon, WordKeys
 _WORTH = (1, 3, 4, 4.5)
 # The share of a cluster's queries from which a phrase of several words may speak for it.
 _MOST = 0.4
+# What is left of a word's worth once a larger cluster has it as its topic.
+_TAKEN = 0.1
+# A word that the log has this many times as often as its correction is taken to be right.
 _JARGON = 3
 _AROUND_WORDS = "\"'“”„‘’«»()[]{}<>,.;:!?¿¡-–—=*"
 
@@ -27,8 +30,8 @@ def name_topics(
 ) -> pa.Array:
     """A topic for each of `labels`. Where no phrase is shared, it is the label, correctly spelt.
 
-    `texts` are different queries. `groups` holds the place in `labels` of each one's cluster, and
-    `weights` how much it was searched.
+    `labels` come largest first. `texts` are different queries. `groups` holds the place in `labels`
+    of each one's cluster, and `weights` how much it was searched.
     """
     both = pa.concat_arrays([texts, labels.cast(texts.type)])
     queries, words = _spelt_words(model, both, len(texts))
@@ -42,10 +45,14 @@ def name_topics(
     members, positions, best = logged.where(telling), np.flatnonzero(telling), np.zeros(len(labels))
     # "x" or "1/2" alone is no topic.
     lettered = np.asarray(pc.match_substring_regex(words, r"\pL\pM*\pL|\p{Lo}"))
-    for length in range(1, len(_WORTH) + 1):
+    for length in range(len(_WORTH), 0, -1):
         named, places, scores = _shared(
             members, keys, lettered | (length > 1), groups, votes, length
         )
+        if length == 1:
+            # Of several clusters about a "door", all but the largest had better say which kind.
+            first = np.unique(keys.contexts[members.items[places]], return_index=True)[1]
+            scores *= np.where(np.isin(np.arange(len(named)), first), 1, _TAKEN)
         better = scores > best[named]
         named, places = named[better], places[better]
         best[named], firsts[named] = scores[better], positions[places]

@@ -21,7 +21,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from querysim.serve import openapi
 from querysim.serve.bodies import MOST_BYTES
-from querysim.serve.loaded import Loaded, Watcher, logger
+from querysim.serve.loaded import Loaded, ModelWatcher, logger
 from querysim.serve.routes import OPERATIONS
 
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
@@ -59,7 +59,7 @@ class Access:
 class Application:
     """Answers from the `watcher`'s model, to those whom `access` lets in."""
 
-    def __init__(self, watcher: Watcher, access: Access) -> None:
+    def __init__(self, watcher: ModelWatcher, access: Access) -> None:
         self._watcher, self._access = watcher, access
         self._registry = registry = prometheus.CollectorRegistry()
         prometheus.ProcessCollector(registry=registry)

@@ -22,7 +22,7 @@ class EmbeddingsRequest(Struct):
     dimensions: float | None = None
 
 
-class Embedding(Struct):
+class EmbeddingItem(Struct):
     """A unit vector, or zeros if the text has none. Base64 holds little-endian float32."""
 
     object: Literal["embedding"]
@@ -30,7 +30,7 @@ class Embedding(Struct):
     embedding: list[float] | str
 
 
-class Usage(Struct):
+class TokenCounts(Struct):
     """Both count the words of the input."""
 
     prompt_tokens: int
@@ -39,9 +39,9 @@ class Usage(Struct):
 
 class EmbeddingsReply(Struct):
     object: Literal["list"]
-    data: list[Embedding]
+    data: list[EmbeddingItem]
     model: str
-    usage: Usage
+    usage: TokenCounts
     space: Space
 
 

@@ -49,7 +49,7 @@ def _score_pairs(model: Model, texts: list[str]) -> list[float | None]:
     return model.score(texts[::2], texts[1::2])
 
 
-class Watcher:
+class ModelWatcher:
     """Holds in `current` what `load` gave for the last whole model that was published at `path`.
 
     A request reads `current` once, so all of its reply comes from one model.

@@ -19,7 +19,7 @@ from querysim.errors import SettingsError
 from querysim.serve.app import Access, Application
 from querysim.serve.batching import Batcher
 from querysim.serve.listening import choose_access
-from querysim.serve.loaded import Loaded, Watcher
+from querysim.serve.loaded import Loaded, ModelWatcher
 from querysim.store.blobs import Stored
 from tests.dumps import make_rows, write_dump
 from tests.served import served
@@ -65,7 +65,7 @@ def test_updates_arrive_under_load_with_no_failed_or_mixed_reply(path):
 
 
 def test_a_damaged_update_is_passed_over_until_it_is_whole(path, caplog):
-    watcher = Watcher(str(path), lambda: Loaded(querysim.load(path)))
+    watcher = ModelWatcher(str(path), lambda: Loaded(querysim.load(path)))
     old, space = weakref.ref(watcher.current.model), watcher.current.space
     vectors = watcher.current.model.encode(QUERIES)
     stored = Stored(str(path), update(path, 1).manifest.vectors)
@@ -120,7 +120,7 @@ def test_a_failure_is_a_500_that_quotes_no_query(model_path, caplog):
     def fail(texts):
         raise KeyError(texts[0])
 
-    watcher, sent = Watcher(str(model_path), lambda: Loaded(querysim.load(model_path))), []
+    watcher, sent = ModelWatcher(str(model_path), lambda: Loaded(querysim.load(model_path))), []
     watcher.current.encode = Batcher(fail)
 
     async def receive():
