@@ -1,13 +1,14 @@
-"""From what a command names (paths, data frames, logs and glossaries) to the dumps to take in."""
+"""From the paths and data frames that a command names, to the dumps that it takes in."""
 
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import cast
 
 from querysim import files, tables
 from querysim.dumps import arrivals
 from querysim.dumps.glossaries import find_glossaries
+from querysim.dumps.remembered import is_utf8
 from querysim.dumps.units import Input
 from querysim.errors import BusyError, SettingsError
 from querysim.pipelines.change import Change
@@ -28,24 +29,30 @@ class Request:
     dumps: Tables
     logs: Tables
     glossaries: Paths
+    catalogue: TableSource | None
     options: ReadOptions
 
     def __post_init__(self) -> None:
-        if not any(map(listed, (self.dumps, self.logs, self.glossaries))):
-            raise SettingsError("no input is named. Give dumps, a --log or a --glossary.")
+        if self.catalogue is None and not any(
+            map(listed, (self.dumps, self.logs, self.glossaries))
+        ):
+            raise SettingsError("no input is named. Name a dump, or give a --log.")
 
 
 def find_inputs(change: Change, request: Request, landing: bool = False) -> list[Input]:
     """The dumps of `request`. With `landing`, each entry of a folder is a dump of its own."""
     options = request.options
-    # Column flags describe the dumps. They are about a log only if it comes alone.
-    beside = ReadOptions(skip_bad_rows=options.skip_bad_rows, encoding=options.encoding)
-    for_logs = beside if listed(request.dumps) else options
-    names = [os.fspath(it) for it in listed(request.glossaries)]
+    logs = _find(change, request.logs, "log", options, landing)
+    if listed(request.dumps):
+        logs = [replace(it, options=_beside(options, it.dump)) for it in logs]
+    names = [tables.source_name(it) for it in listed(request.glossaries)]
     glossaries = find_glossaries(names, change.config, change.scratch())
+    dumps = _find(change, request.dumps, "dump", options, landing)
+    catalogue = _find_catalogue(change, request)
     return [
-        *_find(change, request.logs, "log", for_logs, landing),
-        *_find(change, request.dumps, "dump", options, landing),
+        *catalogue,
+        *logs,
+        *_without(dumps, {file.path for it in catalogue for file in it.dump.files}),
         *(Input(glossary, "glossary") for glossary in glossaries),
     ]
 
@@ -98,6 +105,39 @@ def _find(
         *(Input(dump, kind, options, dump.name in typed) for dump in dumps),
         *(Input(_saved(change, it), kind, options) for it in sources if tables.is_frame(it)),
     ]
+
+
+def _find_catalogue(change: Change, request: Request) -> list[Input]:
+    """The catalogue that was named, or else the model's own if its files are still in place."""
+    given, source = request.options, request.catalogue
+    held = [it.places[0].path for it in change.ledger.entries.values() if it.kind == "catalogue"]
+    roles = {"snippet": "snippet", "catalogue_id": "id"}
+    columns = {role: given.columns[flag] for flag, role in roles.items() if flag in given.columns}
+    if source is None and not held and given.columns.keys() & {"id", "catalogue_id"}:
+        raise SettingsError("--id-column and --catalogue-id-column need a --catalogue.")
+    if tables.is_frame(source):
+        dump = _saved(change, source)
+    elif source is not None or (held and "/" in held[0] and files.expand(held[0])):
+        name = held[0] if source is None else files.absolute(tables.source_name(source))
+        found = tables.find_dumps([name], given)
+        dump = tables.Dump(name, tuple(file for it in found for file in it.files))
+    else:
+        return []
+    options = _beside(given, dump) if listed(request.dumps) else given
+    return [Input(dump, "catalogue", replace(options, columns=columns), source is not None)]
+
+
+def _beside(options: ReadOptions, table: tables.Dump) -> ReadOptions:
+    """The flags of a command describe its dumps. Another `table` takes only their encoding."""
+    fits = options.encoding != ReadOptions().encoding and not is_utf8(table)
+    return ReadOptions(encoding=options.encoding) if fits else ReadOptions()
+
+
+def _without(inputs: Sequence[Input], paths: Container[str]) -> Iterator[Input]:
+    """A catalogue may lie in a folder of dumps, and is not one of them."""
+    for given in inputs:
+        if own := tuple(file for file in given.dump.files if file.path not in paths):
+            yield replace(given, dump=replace(given.dump, files=own))
 
 
 def _saved(change: Change, frame: tables.Frame) -> tables.Dump:

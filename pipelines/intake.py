@@ -3,30 +3,27 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from typing import Any
 
 from msgspec.structs import replace
 
 from querysim import tables
 from querysim.dumps import arrivals
 from querysim.dumps.admission import Admission, OnChange
+from querysim.dumps.layouts import JOINED, LAYOUTS, kind_of
 from querysim.dumps.remembered import Remembered, as_flags, given_options, with_options
 from querysim.dumps.units import Input, Unit, units_of
 from querysim.errors import InputError
 from querysim.pipelines.change import Change
 from querysim.pipelines.counting import block_bytes, count_plans
 from querysim.pipelines.inputs import is_unseen, still_being_written
+from querysim.pipelines.joining import keep_rows
 from querysim.pipelines.launch.on_workers import OnWorkers
 from querysim.pipelines.recognising import hash_files, hash_tables
-from querysim.store.manifest import Entry, EntryKind
+from querysim.store.manifest import Entry
 from querysim.store.overlaps import counted, cut_up
 from querysim.tables.bigtable import is_table
 from querysim.tables.dumps import Piped
-
-LAYOUTS: dict[EntryKind, tables.Kind] = {
-    "dump": tables.DUMP,
-    "log": tables.LOG,
-    "glossary": tables.GLOSSARY,
-}
 
 
 def take_in(
@@ -102,11 +99,13 @@ def _prepare(
     """Give each new unit a blank entry that says how it is read. Lists what to count for them."""
     ledger, wanted = change.ledger, []
     of_run = tables.ReadOptions(skip_bad_rows=options.skip_bad_rows)
+    has_catalogue = any(entry.kind == "catalogue" for entry in ledger.entries.values())
     # They go back in at the end, since it is the latest entry's options that are remembered.
     places = [ledger.entries.pop(key).places for key in new]
     for own, unit in zip(places, new.values(), strict=True):
-        how = remembered.options(unit.kind, unit.table, unit.asked)
-        entry = Entry(unit.contents, own, unit.kind, how, old_hashes=dict(unit.old_hashes))
+        kind = kind_of(unit, remembered) if has_catalogue and unit.kind == "dump" else unit.kind
+        how = remembered.options(kind, unit.table, unit.asked)
+        entry = Entry(unit.contents, own, kind, how, old_hashes=dict(unit.old_hashes))
         groups = cut_up(entry, ledger.overlapping(entry))
         entry = replace(entry, pieces=tuple(Entry(it, kind=entry.kind) for it in groups))
         ledger.put(entry)
@@ -138,16 +137,30 @@ def _count(
     wanted: Sequence[tuple[Entry, tables.Table]],
     plans: Sequence[Sequence[tables.Split]],
 ) -> list[tables.BadRow]:
-    """Run the count job, and fill in the entries. Gives the rows that were skipped."""
-    ledger = change.ledger
+    """Fill in the entries, and give the rows that were skipped.
+
+    Dumps are counted. Catalogues and click logs are only stored, to be joined when all are in.
+    """
+    ledger, summary = change.ledger, change.summary
+    planned = [(piece, plan) for (piece, _), plan in zip(wanted, plans, strict=True)]
+    to_count = [it for it in planned if it[0].kind not in JOINED]
+    to_keep = [it for it in planned if it[0].kind in JOINED]
     earlier = sum(entry.size for entry in ledger.entries.values())
-    results = count_plans(plans, earlier, change.config, change.draft, change.runner)
+    results = count_plans(
+        [plan for _, plan in to_count], earlier, change.config, change.draft, change.runner
+    )
     in_total = set(map(id, counted(ledger.entries.values())))
-    revised, bad_rows = [], []
-    for (piece, _), result in zip(wanted, results, strict=True):
+    revised: list[tuple[Entry, dict[str, Any]]] = []
+    bad_rows = []
+    for (piece, _), result in zip(to_count, results, strict=True):
         revised.append((piece, {"size": result.size, "parts": result.parts, "stats": result.stats}))
         if id(piece) in in_total:
-            change.summary.count(result.stats)
+            summary.count(result.stats)
             bad_rows += result.bad_rows
+    for (piece, _), (kept, skipped) in zip(to_keep, keep_rows(change, to_keep), strict=True):
+        revised.append((piece, {"kept": kept, "stats": kept.stats}))
+        if skipped and id(piece) in in_total:
+            summary.count({"bad_rows": len(skipped)})
+            bad_rows += skipped
     ledger.revise(revised)
     return bad_rows

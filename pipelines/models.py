@@ -18,7 +18,7 @@ from querysim.presets import ConfigSource, Overrides, resolve
 from querysim.store.adopt import Adopter
 from querysim.store.draft import Draft, create
 from querysim.store.manifest import Manifest, read_manifest
-from querysim.tables import ReadOptions
+from querysim.tables import ReadOptions, TableSource
 
 # Weights are counted in thousandths, so that shares and rates can be weights too.
 _WEIGHT_SCALE = 1000
@@ -30,6 +30,7 @@ def build(
     config: ConfigSource = "default",
     settings: Overrides | None = None,
     *,
+    catalogue: TableSource | None = None,
     log: Tables = (),
     glossary: Paths = (),
     options: ReadOptions | None = None,
@@ -41,7 +42,8 @@ def build(
     """Count `inputs`, which are files, folders, globs or data frames, into a model at `output`.
 
     `config` is a preset, a TOML file or a `Config`, and `settings` override it by dotted name.
-    `log` names tables of queries without snippets, and `glossary` tables of (term, definition) or
+    With a `catalogue` of (id, text), the inputs may be logs of (query, id), or UBI's queries and
+    events. `log` names tables of queries alone, and `glossary` tables of (term, definition) or
     "wordnet". `options` say how to read the tables, and `date` is the dumps' date. `overwrite` lets
     the new model replace another. `beam_flags` choose a runner and reach stores, and `progress` is
     called with what is being done and the share of it that is.
@@ -53,7 +55,7 @@ def build(
         chosen = resolve(chosen, {"context.weight_scale": _WEIGHT_SCALE})
     runner = Runner(beam_flags, chosen.run, progress)
     path, day = files.absolute(output), parse_date(date)
-    request = Request(inputs, log, glossary, options)
+    request = Request(inputs, log, glossary, catalogue, options)
     with create(path, overwrite) as draft:
         change = Change(path, draft, runner, chosen, None)
         take_in(change, find_inputs(change, request), options, day)

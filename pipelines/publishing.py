@@ -11,6 +11,7 @@ from querysim.errors import InputError, ModelError
 from querysim.pipelines.change import Change, Summary
 from querysim.pipelines.counting import shards_for
 from querysim.pipelines.deriving import derive_vectors, sum_totals
+from querysim.pipelines.joining import join_and_count
 from querysim.score.lookup import Space
 from querysim.settings import RunSettings
 from querysim.store.manifest import Entry, Folder, Manifest, digest
@@ -30,6 +31,7 @@ def publish(
     `keep_basis` projects onto the old SVD basis. `approve` sees the new model first, and may raise.
     """
     old, summary = change.old, change.summary
+    join_and_count(change)
     before, after = _parts(old.dumps if old else ()), _parts(change.ledger.entries.values())
     if old and before == after and not force:
         manifest = old

@@ -29,7 +29,7 @@ from querysim.store.blobs import Stored
 from querysim.store.draft import edit
 from querysim.store.manifest import Manifest
 from querysim.store.shards import VectorShards
-from querysim.tables import ReadOptions, source_name
+from querysim.tables import ReadOptions, TableSource, source_name
 from querysim.text.tokens import reading
 
 
@@ -38,6 +38,7 @@ def update(
     inputs: Tables = (),
     settings: Overrides | None = None,
     *,
+    catalogue: TableSource | None = None,
     log: Tables = (),
     glossary: Paths = (),
     options: ReadOptions | None = None,
@@ -63,7 +64,7 @@ def update(
         raise SettingsError(f"on_change cannot be {on_change!r}. Choose from: stop, add, replace.")
     files.configure(beam_flags)
     day, options = forgetting.parse_date(date), options or ReadOptions()
-    request = Request(inputs, log, glossary, options)
+    request = Request(inputs, log, glossary, catalogue, options)
     checks = [read_check(path) for path in absolute_paths(check)] if check else []
     with _changing(model, settings, beam_flags, progress) as (change, old):
         if (now := reading(old.config.text)) != old.reading:

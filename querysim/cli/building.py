@@ -6,6 +6,7 @@ import click
 
 from querysim.cli.jobs import (
     BeamCommand,
+    catalogue_option,
     date_option,
     glossary_option,
     json_option,
@@ -14,7 +15,7 @@ from querysim.cli.jobs import (
     set_option,
 )
 from querysim.cli.table_flags import read_options
-from querysim.tables import DUMP
+from querysim.dumps.layouts import FLAGS
 
 _output = click.option("-o", "--output", required=True, metavar="MODEL", help="The new model.")
 _overwrite = click.option("--overwrite", is_flag=True, help="Replace a model that is there.")
@@ -27,17 +28,19 @@ _CONFIG_HELP = "A preset (default, thesis, ...) or a TOML file of settings."
 @click.option("--config", default="default", metavar="PRESET|FILE", help=_CONFIG_HELP)
 @set_option
 @_overwrite
+@catalogue_option
 @log_option
 @glossary_option
 @date_option
 @json_option
-@read_options(DUMP)
+@read_options(FLAGS)
 def build(as_json: bool, **arguments: Any) -> None:
     """Build a model from (query, snippet) dumps: files, folders or globs.
 
     \b
     Examples:
       querysim build dumps/*.parquet -o model
+      querysim build clicks.csv --catalogue products.csv -o model
       querysim build log.csv -o model --config thesis --set context.window=2
       querysim build s3://logs/2026 -o s3://models/web --runner=FlinkRunner
     """

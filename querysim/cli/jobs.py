@@ -16,6 +16,17 @@ from querysim.dumps.diagnosis import FILTERS
 if TYPE_CHECKING:
     from querysim.pipelines import Summary
 
+_JOINED = {
+    "products": "The catalogue has {:,} rows.",
+    "products_unclicked": "  counted without a query, since nobody clicked them: {:,}",
+    "clicks_read": "Joined {:,} logged rows.",
+    "clicks_without_id": "  left out: {:,} without an id",
+    "events_read": "Joined {:,} UBI events.",
+    "events_ignored": "  left out: {:,} that are no impression, click or purchase of a result",
+    "events_without_query": "  left out: {:,} whose query_id is not among the queries",
+    "unmatched_ids": "  left out: {:,} whose id is not in the catalogue",
+}
+
 
 class BeamCommand(click.Command):
     """Passes the flags that are Beam's to the command as `beam_flags`."""
@@ -61,6 +72,12 @@ glossary_option = click.option(
     metavar="FILE|wordnet",
     help="Rows of (term, definition) that sharpen the terms' vectors. May be repeated.",
 )
+catalogue_option = click.option(
+    "--catalogue",
+    "--catalog",
+    metavar="FILE",
+    help="Rows of (id, text), for inputs that are logs of (query, id) or UBI queries and events.",
+)
 log_option = click.option(
     "--log",
     multiple=True,
@@ -102,6 +119,7 @@ def run_job(name: str, as_json: bool, *args: Any, **kwargs: Any) -> None:
 
 def _tell(summary: "Summary") -> Iterator[str]:
     counters = summary.counters
+    yield from (line.format(counters[name]) for name, line in _JOINED.items() if counters.get(name))
     if read := counters.get("snippets_read"):
         yield f"Read {read:,} snippets and kept {counters.get('snippets_kept', 0):,}."
         for name, cause in FILTERS.items():

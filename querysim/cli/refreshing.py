@@ -6,6 +6,7 @@ import click
 
 from querysim.cli.jobs import (
     BeamCommand,
+    catalogue_option,
     date_option,
     glossary_option,
     json_option,
@@ -14,7 +15,7 @@ from querysim.cli.jobs import (
     set_option,
 )
 from querysim.cli.table_flags import read_options
-from querysim.tables import DUMP
+from querysim.dumps.layouts import FLAGS
 
 _keep_basis = click.option(
     "--keep-basis", is_flag=True, help="Keep the SVD basis, so that saved vectors stay comparable."
@@ -27,6 +28,7 @@ _keep_basis = click.option(
 @click.option("--add", is_flag=True, help="New content under a counted path is new data.")
 @click.option("--replace", is_flag=True, help="It takes the place of what was counted.")
 @click.option("--restore", is_flag=True, help="Take back dumps that were forgotten.")
+@catalogue_option
 @log_option
 @glossary_option
 @date_option
@@ -47,7 +49,7 @@ _keep_basis = click.option(
 @click.option("--max-drop", type=float, metavar="X", help="The fall in quality to allow. [0]")
 @set_option
 @json_option
-@read_options(DUMP)
+@read_options(FLAGS)
 def update(
     as_json: bool, add: bool, replace: bool, max_drop: float | None, **arguments: Any
 ) -> None:

@@ -44,11 +44,26 @@ class Admission:
         """Enter what is new of the dump `name`, which consists of `units`."""
         dump_id = digest(sorted(it for unit in units for it in unit.hashes.values()))
         dump = Place(name, name, dump_id, self._date)
+        if units[0].kind == "catalogue":
+            return self._admit_catalogue(units[0], dump)
         verdicts = {self._admit_unit(unit, dump) for unit in units}
         if verdicts == {"forgotten"}:
             return "forgotten"
         self._settle_folder(dump, units, has_news="added" in verdicts)
         return "added" if "added" in verdicts else "known"
+
+    def _admit_catalogue(self, unit: Unit, place: Place) -> Verdict:
+        """A model has one catalogue, so another takes its place."""
+        ledger = self._ledger
+        held = next((it for it in ledger.entries.values() if it.kind == "catalogue"), None)
+        if held and held.contents == unit.contents and not differs(held, unit):
+            ledger.put(replace(held, places=(replace(place, date=held.places[0].date),)))
+            return "known"
+        if held:
+            ledger.put(replace(held, places=()))
+        ledger.put(entry := Entry(unit.contents, (place,), unit.kind))
+        self.to_count[entry.id] = unit
+        return "added"
 
     def _admit_unit(self, unit: Unit, dump: Place) -> Verdict:
         earlier = self._counted_at(unit)

@@ -85,16 +85,17 @@ class Remembered:
             for folder in (*lineage(place.path), "")
         }
 
-    def options(self, kind: str, table: Dump, asked: Mapping[str, Any]) -> dict[str, Any]:
-        """How to read `table`: as `asked`, and otherwise like the latest dump of this `kind`.
-
-        Dumps at the same path come first, then those in the nearest folder.
-        """
+    def earlier(self, kind: str, table: Dump) -> dict[str, Any]:
+        """The options of the latest dump of this `kind` at or nearest to the path of `table`."""
         keys = ((kind, folder) for folder in (*lineage(table.name), ""))
-        earlier = dict(next((self._nearest[key] for key in keys if key in self._nearest), {}))
-        if "encoding" in earlier and is_utf8(table):
-            del earlier["encoding"]
-        if (chosen := overlay(earlier, asked)) != asked:
+        found = dict(next((self._nearest[key] for key in keys if key in self._nearest), {}))
+        if "encoding" in found and is_utf8(table):
+            del found["encoding"]
+        return found
+
+    def options(self, kind: str, table: Dump, asked: Mapping[str, Any]) -> dict[str, Any]:
+        """How to read `table` as this `kind`: as `asked`, and otherwise as the `earlier` dump."""
+        if (chosen := overlay(self.earlier(kind, table), asked)) != asked:
             self.used = chosen
         return chosen
 

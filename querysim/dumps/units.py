@@ -73,7 +73,7 @@ def units_of(given: Input, hashes: Mapping[str, str], asked: Mapping[str, Any]) 
     its content, and that of its stored bytes.
     """
     units = []
-    for table in _group(given.dump):
+    for table in [given.dump] if given.kind == "catalogue" else _group(given.dump):
         new, old = (
             _contents(table, given.kind, [hashes[it.path].split(":")[end] for it in table.files])
             for end in (0, -1)

@@ -21,7 +21,9 @@ class Adopter:
     def entry(self, entry: Entry) -> Entry:
         """`entry`, with its folders in the draft."""
         parts, pieces = map(self.folder, entry.parts), map(self.entry, entry.pieces)
-        return replace(entry, parts=tuple(parts), pieces=tuple(pieces))
+        if (kept := entry.kept) and kept.folder:
+            kept = replace(kept, folder=self.folder(kept.folder))
+        return replace(entry, parts=tuple(parts), pieces=tuple(pieces), kept=kept)
 
     def folder(self, folder: Folder) -> Folder:
         """The draft's copy of `folder`."""

@@ -21,9 +21,9 @@ FORMAT_VERSION = 2
 FOLDER = r"(?:counts|totals|vectors|scratch)/[0-9a-f]{12}(?:-[0-9]+)+"
 
 Found = TypeVar("Found")
-EntryKind = Literal["dump", "log", "glossary"]
+EntryKind = Literal["dump", "log", "glossary", "catalogue", "clicks", "ubi-queries", "ubi-events"]
 # These kinds do not age. They stay until they are forgotten by name.
-STANDING = frozenset({"glossary"})
+STANDING = frozenset({"glossary", "catalogue"})
 
 
 class Blob(Struct, frozen=True, array_like=True):
@@ -74,6 +74,17 @@ class Place(Struct, frozen=True, omit_defaults=True):
         return (self.path, *self.aliases)
 
 
+class Kept(Struct, frozen=True, omit_defaults=True):
+    """The rows of a catalogue or click log, kept so that they can be joined again."""
+
+    # Its sorted runs, if it has any rows, and the size that each takes in memory.
+    folder: Folder | None = None
+    sizes: tuple[int, ...] = ()
+    stats: dict[str, int] = {}
+    # A hash of what the rows were joined with when they were last counted.
+    joined: str = ""
+
+
 class Entry(Struct, frozen=True, omit_defaults=True):
     """The counts of one unit: a file, a folder of part files, or a BEIR collection.
 
@@ -88,6 +99,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     size: int = 0
     stats: dict[str, int] = {}
     parts: tuple[Folder, ...] = ()
+    kept: Kept | None = None
     # Format 1 hashed a compressed file as it was stored. These pair each such hash with today's.
     old_hashes: dict[str, str] = {}
     # If it shares only some files with other entries: the same files, counted in groups, so that
@@ -152,7 +164,8 @@ class Manifest(Struct, frozen=True, kw_only=True):
     def folders(self) -> Iterator[Folder]:
         """Each stored folder, once."""
         yield self.vectors
-        parts = [part for entry in self.dumps for it in (entry, *entry.pieces) for part in it.parts]
+        entries = [it for entry in self.dumps for it in (entry, *entry.pieces)]
+        parts = [part for it in entries for part in (*it.parts, it.kept and it.kept.folder)]
         others = [self.total, self.teacher and self.teacher.lessons]
         yield from {folder.path: folder for folder in [*parts, *others] if folder}.values()
 

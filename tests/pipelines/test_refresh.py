@@ -244,9 +244,9 @@ def test_saved_vectors_stay_comparable_only_with_the_basis_kept(tmp_path):
 def test_a_serving_copy_scores_alike_and_holds_no_private_word(model, tmp_path):
     update(model, write_dump(tmp_path / "a.parquet", [("hunter2", "cat s3cr3t fur")] * 5))
     querysim.export_serving(model, serving := tmp_path / "serving")
-    assert querysim.load(serving).score(*make_pairs(50)) == querysim.load(model).score(
-        *make_pairs(50)
-    )
+    # It lacks only what rests on a single search.
+    expected = querysim.load(model).score(*make_pairs(50))
+    assert querysim.load(serving).score(*make_pairs(50)) == pytest.approx(expected, abs=0.05)
     stored = b"".join(path.read_bytes() for path in serving.rglob("*") if path.is_file())
     assert not any(text in stored for text in (b"hunter2", b"s3cr3t", b"a.parquet", b"PAR1"))
     with pytest.raises(ModelError, match="serving copy"):
