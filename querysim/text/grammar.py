@@ -115,7 +115,7 @@ class Grammar:
             elif word[1:2] == "-" and word[0].isalpha() and "@" not in word:
                 words += word[0], self._fold(word[2:])
             elif word.isalnum() and len(runs := runs_of(word)) > 1:
-                whole = len(runs) > (2 if private.is_private(word) else _MOST_RUNS)
+                whole = len(runs) > _MOST_RUNS or private.is_private(word)
                 words += map(self._fold, [word] if whole else runs)
             elif word != GAP:
                 # A fraction may yet turn out to be the end of a mixed number.

@@ -58,8 +58,7 @@ def without_private(stream: Stream, words: Sequence[str]) -> Stream:
 
 def _is_group(word: str) -> bool:
     """Digits, or the end of "(202) 555.0177". A decimal such as "12.5" is no group."""
-    whole, point, rest = word.partition(".")
-    return whole.isdigit() and (not point or (rest.isdigit() and min(len(whole), len(rest)) > 2))
+    return word.isdigit() or all(len(part) > 2 and part.isdigit() for part in word.split("."))
 
 
 def _counts(word: str) -> int:

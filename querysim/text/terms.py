@@ -28,7 +28,7 @@ _WORD = re.compile(
     re.VERBOSE,
 )
 _MAIL = r"((?<![^\s!-$&(-*,/:-@\[-^`{-~])[^\s!-$&(-*,/:-@\[-^`{-~]++@[\w-]+(?:\.[\w-]+)+)"
-_RUNS = re.compile(rf"{NUMERAL}|\D+")
+_RUNS = re.compile(rf"{NUMERAL}|(?<=\d)[a-z]{{2,4}}(?=x\d)|\D+")
 # A number with its unit, or dimensions. "3d" and "1st" are words.
 _MEASURE = re.compile(r"\d+(?:(?!st$|nd$|rd$|th$)[^\W\d]{2,}|(?:[^\W\d]*x\d+)+[^\W\d]*)")
 _UNSPACED = (
