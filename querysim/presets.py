@@ -12,7 +12,7 @@ from msgspec import structs
 
 from querysim import files
 from querysim.errors import SettingsError
-from querysim.settings import Config, SketchSettings
+from querysim.settings import Config, RunSettings, SketchSettings
 from querysim.sketches.composition import COMPOSITIONS
 from querysim.sketches.kinds import SKETCHES
 from querysim.sketches.measures import MEASURES
@@ -40,6 +40,7 @@ _BUILT_IN = "built-in"
 
 
 def preset_names() -> list[str]:
+    """The names of the files in `configs/`."""
     entries = resources.files("querysim.configs").iterdir()
     return sorted(entry.name[:-5] for entry in entries if entry.name.endswith(".toml"))
 
@@ -68,7 +69,11 @@ def with_run_settings(config: Config, settings: Overrides | None) -> Config:
     """For a job on an existing model, where only `run.*` may change."""
     if fixed := [key for key in settings or {} if not key.startswith("run.")]:
         raise SettingsError(f"only run.* settings apply here. Change {fixed[0]} with `derive`.")
-    return resolve(config, settings)
+    changes = {key.removeprefix("run."): _parse(key, it) for key, it in (settings or {}).items()}
+    run = structs.replace(config.run, **changes)
+    for problem in _run_conflicts(run):
+        raise SettingsError(problem)
+    return structs.replace(config, run=run)
 
 
 def _read(source: str) -> dict[str, Any]:
@@ -206,9 +211,15 @@ def _conflicts(config: Config) -> Iterable[str]:
         yield f"sketch.nonzeros ({sketch.nonzeros}) cannot exceed sketch.width ({sketch.width})."
     if sketch.width * sketch.depth > 2**22:
         yield "sketch.width times sketch.depth cannot exceed 4194304. Use sketch.kind=exact."
-    if text.stemmer != "snowball" and text.language != "english":
+    if text.stemmer in ("porter", "lancaster") and text.language != "english":
         yield f"text.stemmer={text.stemmer} stems English only. Set text.stemmer=snowball."
+    if text.stemmer == "snowball-3.0" and text.language in languages.AFTER_SNOWBALL_3_0:
+        yield f"text.stemmer=snowball-3.0 has no {text.language}. Set text.stemmer=snowball."
     if text.language_filter and not languages.is_detectable(text.language):
         yield f"text.language_filter cannot recognise text.language={text.language}."
-    if config.run.shards & (config.run.shards - 1):
-        yield f"run.shards must be a power of two, not {config.run.shards}."
+    yield from _run_conflicts(config.run)
+
+
+def _run_conflicts(run: RunSettings) -> Iterable[str]:
+    if run.shards & (run.shards - 1):
+        yield f"run.shards must be a power of two, not {run.shards}."

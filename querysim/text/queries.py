@@ -12,9 +12,8 @@ from querysim.sketches.arrays import Array, Ints, Keys, Mask, Ragged, runs, star
 from querysim.sketches.hashing import scramble
 from querysim.sketches.streams import BREAK, Stream
 from querysim.sketches.threads import each, slices
-from querysim.text.bigrams import add_bigrams
 from querysim.text.grammar import Role, role_of
-from querysim.text.tokens import Lexicon, WordKeys
+from querysim.text.tokens import Lexicon, WordKeys, with_bigrams
 from querysim.text.words import GAP
 
 # Few enough to stay in the processor's cache.
@@ -79,7 +78,7 @@ def read_queries(
     if lexicon.bigrams:
         breaks = np.insert(typed.items, typed.starts, BREAK)
         stream = Stream(breaks, typed.starts + np.arange(len(typed.starts)))
-        stream, spelt, keys = add_bigrams(stream, pa.array(words, pa.large_string()), keys)
+        stream, spelt, keys = with_bigrams(stream, pa.array(words, pa.large_string()), keys)
         typed, words = Ragged(stream.starts, stream.ids[:-1]), spelt.to_pylist()
         roles = np.pad(roles, (0, len(words) - len(roles)))
 

@@ -38,6 +38,16 @@ class WordKeys:
         return WordKeys(self.forms[at], self.targets[at], self.contexts[at], self.stop[at])
 
 
+def with_bigrams(
+    stream: Stream, words: pa.Array, keys: WordKeys
+) -> tuple[Stream, pa.Array, WordKeys]:
+    """The same `stream`, `words` and `keys`, with a token for each pair of neighbours."""
+    three = keys.forms, keys.targets, keys.contexts
+    stream, words, (forms, targets, contexts) = add_bigrams(stream, words, three, keys.stop)
+    stop = np.pad(keys.stop, (0, len(words) - len(keys.stop)))
+    return stream, words, WordKeys(forms, targets, contexts, stop)
+
+
 class Lexicon:
     """Reads text as a model's `settings` say: its words, their stems and the stop words.
 
@@ -133,7 +143,7 @@ class Lexicon:
             keys = replace(keys, forms=fingerprints(spelt))
             if self._settings.drop_private:
                 stream = private.without_private(stream, spelt)
-        return add_bigrams(stream, words, keys) if self.bigrams else (stream, words, keys)
+        return with_bigrams(stream, words, keys) if self.bigrams else (stream, words, keys)
 
     def terms(self, queries: Iterable[str]) -> Iterator[list[str]]:
         """The terms of each query, in typed order: forms, with any roles (see `grammar`)."""

@@ -153,7 +153,8 @@ def test_a_private_word_is_neither_counted_nor_stored_but_is_scored(secret):
 
 
 @pytest.mark.parametrize(
-    "text", ["1990-1995", "2020-01-15", "1,000,000", "1920 1080", "1500 2019", "500 1000", "24x36x48"]
+    "text",
+    ["1990-1995", "2020-01-15", "1,000,000", "1920 1080", "1500 2019", "500 1000", "24x36x48"],
 )
 def test_dates_and_sizes_are_not_private(text):
     assert counted(text) == ENGLISH.split(text)
