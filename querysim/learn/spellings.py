@@ -17,16 +17,13 @@ def pool_spellings(counts: Counts, settings: TextSettings) -> Counts:
 
     Counts keep the spellings apart, because only their total tells which is the commonest.
     """
-    if settings.rule == "prose":
-        return counts
-    words = counts.words.to_pylist()
-    folded = Lexicon(settings).forms(words)
-    # A bigram's key is not the hash of its text.
-    odd = [at for at, word in enumerate(words) if word != folded[at] and " " not in word]
-    if not odd:
+    folded = Lexicon(settings).respelt(counts.words)
+    if settings.bigrams:  # A bigram's key is not the hash of its text.
+        folded = {at: form for at, form in folded.items() if " " not in form}
+    if not folded:
         return counts
     forms = counts.forms.copy()
-    forms[odd] = fingerprints([folded[at] for at in odd])
+    forms[list(folded)] = fingerprints(list(folded.values()))
     snippets = counts.views[TALLY.name].to_dense()[:, 0]
     order = np.lexsort((-snippets, forms, counts.targets))
     groups = runs(forms[order])

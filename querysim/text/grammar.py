@@ -109,7 +109,7 @@ class Grammar:
     def _read_chunk(self, chunk: str) -> list[str]:
         """The smallest parts of some text, so that it makes no difference how they were joined."""
         words = []
-        for word in split_terms(chunk):
+        for word in split_terms(chunk, signs=True):
             if word.isalpha():
                 words += self._without_affix(self._fold(word))
             elif word[1:2] == "-" and word[0].isalpha() and "@" not in word:

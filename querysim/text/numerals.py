@@ -10,8 +10,10 @@ _GROUPED = {
     mark: re.compile(rf"[1-9]\d{{0,2}}(?:\{mark}\d{{2,3}})*\{mark}\d{{3}}(?:\{point}\d+)?")
     for mark, point in (",.", ".,")
 }
-_DECIMAL = re.compile(r"\d+(?:\.\d+|,\d{1,3})")
 _VERSION = re.compile(r"\d{1,2}(?:\.\d{1,2}){2}")
+_ONE_NUMBER = re.compile(
+    "|".join([r"\d+(?:\.\d+|,\d{1,3})?", *(it.pattern for it in (_VERSION, *_GROUPED.values()))])
+)
 
 
 def is_number(word: str) -> bool:
@@ -21,8 +23,7 @@ def is_number(word: str) -> bool:
 
 def numbers(numeral: str) -> list[str]:
     """A `NUMERAL` whole if it is one number ("1-1/2", "10,000"), or else its parts ("24/7")."""
-    shapes = _DECIMAL, _VERSION, *_GROUPED.values()
-    if numeral.isdigit() or is_fraction(numeral) or any(it.fullmatch(numeral) for it in shapes):
+    if _ONE_NUMBER.fullmatch(numeral) or is_fraction(numeral):
         return [numeral]
     mark = next(mark for mark in "-/,." if mark in numeral)
     return [number for part in numeral.split(mark) for number in numbers(part)]
@@ -46,7 +47,7 @@ def quantity(number: str, point: str) -> str:
         return number
     for mark, grouped in _GROUPED.items():
         sure = mark != point or len(number) > len("123,456") or number.endswith("000")
-        if sure and grouped.fullmatch(number):
+        if mark in number and sure and grouped.fullmatch(number):
             number = number.replace(mark, "")
     whole, _, rest = number.replace(",", ".").partition(".")
     # Other zeros stay, because version 3.10 is not version 3.1.

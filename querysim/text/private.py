@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from querysim.sketches.arrays import runs, sum_runs
 from querysim.sketches.streams import BREAK, Stream
@@ -38,14 +39,16 @@ def gather(words: Sequence[str]) -> Iterator[tuple[str, bool]]:
             yield from ((word, is_private(word)) for word in run)
 
 
-def without_private(stream: Stream, words: Sequence[str]) -> Stream:
+def without_private(stream: Stream, words: pa.Array) -> Stream:
     """`stream`, which numbers into `words`, with a break for all that `gather` calls private."""
+    import pyarrow.compute as pc
+
     counts = np.zeros(len(words) + 1, np.int64)
     private = np.zeros(len(words) + 1, np.bool_)
-    for at, word in enumerate(words):
-        if not word.isalpha():
-            counts[at], private[at] = _counts(word), is_private(word)
-    places = np.flatnonzero((private | (counts > 0))[stream.ids])
+    odd = np.flatnonzero(pc.invert(pc.utf8_is_alpha(words)))
+    spelt = words.take(odd).to_pylist()
+    counts[odd], private[odd] = list(map(_counts, spelt)), list(map(is_private, spelt))
+    places = np.flatnonzero((private | (counts > 0)).take(stream.ids))
     ids = stream.ids.copy()
     groups = places[counts[ids[places]] > 0]
     starts = runs(groups - np.arange(len(groups)))
@@ -58,7 +61,9 @@ def without_private(stream: Stream, words: Sequence[str]) -> Stream:
 
 def _is_group(word: str) -> bool:
     """Digits, or the end of "(202) 555.0177". A decimal such as "12.5" is no group."""
-    return word.isdigit() or all(len(part) > 2 and part.isdigit() for part in word.split("."))
+    if "." not in word:
+        return word.isdigit()
+    return all(len(part) > 2 and part.isdigit() for part in word.split("."))
 
 
 def _counts(word: str) -> int:

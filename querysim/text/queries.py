@@ -74,7 +74,7 @@ def read_queries(
     typed, terms = _number(texts, lexicon)
     roles = np.fromiter(map(role_of, terms), np.uint8, len(terms))
     words = [term[1:] if term < " " else term for term in terms]
-    keys = lexicon.keys(words)
+    keys = lexicon.form_keys(words)
     if lexicon.bigrams:
         breaks = np.insert(typed.items, typed.starts, BREAK)
         stream = Stream(breaks, typed.starts + np.arange(len(typed.starts)))

@@ -28,6 +28,7 @@ _WORD = re.compile(
     re.VERBOSE,
 )
 _MAIL = r"((?<![^\s!-$&(-*,/:-@\[-^`{-~])[^\s!-$&(-*,/:-@\[-^`{-~]++@[\w-]+(?:\.[\w-]+)+)"
+_DIGIT, _UUID_HYPHENS = re.compile(r"\d"), 4
 _RUNS = re.compile(rf"{NUMERAL}|(?<=\d)[a-z]{{2,4}}(?=x\d)|\D+")
 # A number with its unit, or dimensions. "3d" and "1st" are words.
 _MEASURE = re.compile(r"\d+(?:(?!st$|nd$|rd$|th$)[^\W\d]{2,}|(?:[^\W\d]*x\d+)+[^\W\d]*)")
@@ -38,16 +39,22 @@ _UNSPACED = (
 _QUOTED = re.compile(r"""(?<![^\s(])(?:["“„]([^\s"“”„][^"“”„]*)["“”]|['‘](\w[^'‘’]*)['’](?!\w))""")
 
 
-def split_terms(text: str) -> list[str]:
-    """The written words of `text` in order, with its signs, and a GAP for each ellipsis.
+def split_terms(text: str, signs: bool = False) -> list[str]:
+    """The written words of `text` in order, a GAP for each ellipsis, and perhaps its `signs`.
 
     Scripts written without spaces give overlapping pairs of characters.
     """
-    text = written(text)
+    text = text.lower() if text.isascii() else written(text)
     if text.isascii() or max(text) < "\u0e00":
-        return [text] if text.isalpha() else _split_spaced(text)
-    parts = pattern(_UNSPACED).split(text)
-    return [word for at, it in enumerate(parts) for word in (_split_spaced, _pairs)[at % 2](it)]
+        # Most of what comes here is one word, or a few with hyphens, and needs no pattern.
+        bare = text.removesuffix(",").removesuffix(".").removesuffix("'s")
+        if bare.replace("-", "").isalpha() and "-" not in bare[:2] and bare[-1] != "-":
+            return bare.replace("-", " ").split()
+        words = _split_spaced(text)
+    else:
+        parts = enumerate(pattern(_UNSPACED).split(text))
+        words = [word for at, part in parts for word in (_pairs if at % 2 else _split_spaced)(part)]
+    return words if signs else [word for word in words if word.isalnum() or not is_sign(word)]
 
 
 def is_sign(word: str) -> bool:
@@ -79,11 +86,11 @@ def _words(text: str) -> list[str]:
             words.append(word)
             continue
         word = "0" * (word[0] == ".") + word.removesuffix("'s")
-        code = word.isalnum() and not _MEASURE.fullmatch(word)
-        if code or not pattern(r"\d").search(word) or (len(word) == 36 and word[8] == "-"):
-            words.append(word)
+        if word.isalnum():
+            whole = not _MEASURE.fullmatch(word)
         else:
-            words += runs_of(word)
+            whole = not _DIGIT.search(word) or word.count("-") == _UUID_HYPHENS
+        words += [word] if whole else runs_of(word)
     return words
 
 

@@ -70,9 +70,7 @@ class Lexicon:
 
     def split(self, text: str) -> list[str]:
         """The written words of `text` in order, and a GAP for each ellipsis."""
-        if not self._search:
-            return split_words(text)
-        return [word for word in terms.split_terms(text) if not terms.is_sign(word)]
+        return terms.split_terms(text) if self._search else split_words(text)
 
     def plain(self, query: str) -> str:
         """A query as it may be stored: in lower case, with single spaces, and nothing private.
@@ -85,7 +83,7 @@ class Lexicon:
         chunks = text.split()
         if all(map(str.isalpha, chunks)):
             return " ".join(chunks)
-        words = [word for word in terms.split_terms(text) if word != GAP]
+        words = [word for word in terms.split_terms(text, signs=True) if word != GAP]
         if self._settings.drop_private:
             while len(kept := [it for it, own in private.gather(words) if not own]) < len(words):
                 chunks = words = kept
@@ -111,8 +109,12 @@ class Lexicon:
 
     def keys(self, words: list[str]) -> WordKeys:
         """The keys of some words, which may be written words or forms."""
-        bare = words = self.forms(words)
-        if self._search:
+        return self.form_keys(self.forms(words))
+
+    def form_keys(self, words: list[str]) -> WordKeys:
+        """The keys of some words that are forms already."""
+        bare = words
+        if self._search and not "".join(words).isascii():
             bare = [word if word.isascii() else scripts.bare(word) for word in words]
         forms, stems = fingerprints(words), fingerprints(self._stem(bare))
         stop = np.fromiter(map(self._stop.__contains__, words), np.bool_, len(words))
@@ -125,6 +127,17 @@ class Lexicon:
         odd, fold = self._contractions, self.fold
         return [it if it.isascii() and it.isalnum() and it not in odd else fold(it) for it in words]
 
+    def respelt(self, words: pa.Array) -> dict[int, str]:
+        """The place and the form of each written word that is not its own form."""
+        import pyarrow.compute as pc
+
+        if not self._search:
+            return {}
+        contractions = pc.is_in(words, pa.array(self._contractions, words.type))
+        places = np.flatnonzero(pc.or_(pc.invert(pc.ascii_is_alnum(words)), contractions))
+        pairs = zip(places.tolist(), words.take(places).to_pylist(), strict=True)
+        return {at: form for at, word in pairs if (form := self.fold(word)) != word}
+
     def tokenise(self, texts: pa.Array) -> tuple[Stream, pa.Array, WordKeys]:
         """Texts to be counted, as numbers into their distinct written words, with their keys.
 
@@ -135,14 +148,19 @@ class Lexicon:
             import pyarrow.compute as pc
 
             texts = pc.replace_substring(texts, "I", "ı")
-        rule = (self.split, terms.PUNCTUATION) if self._search else (split_words, PUNCTUATION)
+        rule = (
+            (terms.split_terms, terms.PUNCTUATION) if self._search else (split_words, PUNCTUATION)
+        )
         stream, words = tokenise(texts, *rule)
         spelt = words.to_pylist()
-        keys = self.keys(spelt)
-        if self._search:
-            keys = replace(keys, forms=fingerprints(spelt))
-            if self._settings.drop_private:
-                stream = private.without_private(stream, spelt)
+        forms, odd = spelt.copy(), self.respelt(words)
+        for at, form in odd.items():
+            forms[at] = form
+        keys = self.form_keys(forms)
+        keys = replace(keys, forms=keys.forms.copy())
+        keys.forms[list(odd)] = fingerprints([spelt[at] for at in odd])
+        if self._search and self._settings.drop_private:
+            stream = private.without_private(stream, words)
         return with_bigrams(stream, words, keys) if self.bigrams else (stream, words, keys)
 
     def terms(self, queries: Iterable[str]) -> Iterator[list[str]]:
@@ -196,7 +214,7 @@ def _read_chunks(chunks: pa.Array, split: Callable[[str], list[str]]) -> tuple[R
     import pyarrow.compute as pc
 
     # Most chunks are a plain word or number, perhaps at the end of a clause, and need no reading.
-    bare = pc.ascii_rtrim(chunks, ".,")
+    bare = pc.ascii_rtrim(chunks, ".,-%")
     dots = pc.subtract(pc.binary_length(chunks), pc.binary_length(bare))
     simple = pc.or_(pc.ascii_is_alpha(bare), pc.ascii_is_decimal(bare))
     plain = np.asarray(pc.and_(simple, pc.less(dots, len(GAP))))

@@ -33,8 +33,9 @@ def model(tmp_path_factory):
     for topic in MORE_TOPICS * 150:
         rows.append((None, " ".join(chance.choices(topic.split(), k=8))))
     # No snippet holds these two.
-    rows += [("doggo", " ".join(chance.choices(TOPICS["pets"].split(), k=8))) for _ in range(20)]
-    rows += [("whip", " ".join(chance.choices(TOPICS["cars"].split(), k=8))) for _ in range(20)]
+    for slang, topic in [("doggo", "pets"), ("whip", "cars")] * 20:
+        words = chance.choices(TOPICS[topic].split(), k=8)
+        rows.append((f"{slang} {words[0]}", " ".join(words)))
     pipelines.build(write_dump(folder / "dump.parquet", rows), folder / "model")
     return querysim.load(folder / "model")
 
@@ -201,7 +202,7 @@ def test_explanation_of_a_sparse_model(dump, tmp_path):
     pipelines.build(dump, tmp_path / "model", "thesis")
     model = querysim.load(tmp_path / "model")
     told = model.explain("the cats zzyzx", "dog truck")
-    assert [it.weight for it in told.left] == [0, 1, 0]
+    assert {it.word: it.weight for it in told.left if it.weight} == {"cats": 1}
     assert sum(it.contribution for it in told.pairs) == pytest.approx(told.similarity, abs=1e-5)
     assert model.explain("zzyzx", "").pairs == []
 
