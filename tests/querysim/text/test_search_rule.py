@@ -202,7 +202,11 @@ def test_characters_that_only_a_later_python_knows_are_no_part_of_a_word():
 
 @pytest.mark.parametrize("rule", ["prose", "search"])
 @pytest.mark.parametrize(
-    "unit", [*MARKS, *"1 |1,|a.|y|a@|1x|1a| '| \"a|no |a |에|🇩|a-|1/".split("|")]
+    "unit",
+    [
+        *MARKS,
+        *["1 ", "1,", "a.", "y", "a@", "1x", "1a", " '", ' "a', "no ", "a ", "에", "🇩", "a-", "1/"],
+    ],
 )
 def test_cost_follows_size(rule, unit):
     by, text = lexicon(rule=rule), "a" + unit * (100_000 // len(unit))
