@@ -35,7 +35,7 @@ _CHOICES: dict[str, Callable[[], Iterable[str]]] = {
     "query.composition": COMPOSITIONS.keys,
     "query.measure": MEASURES.keys,
 }
-_WORD_LISTS = ("text.stop_words", "context.vocabulary")
+_WORD_LISTS = ("text.stop_words", "context.vocabulary", "vectors.protected_words")
 _BUILT_IN = "built-in"
 
 

@@ -73,6 +73,8 @@ class VectorSettings(Section, frozen=True):
     words_per_dimension: Natural = 0
     forms: bool = False
     spelling: bool = False
+    spell_in_context: bool = False
+    protected_words: tuple[str, ...] = ()
 
 
 class FitSettings(Section, frozen=True):

@@ -32,7 +32,7 @@ class Composer:
 
     def __init__(self, queries: Queries, lookup: Lookup) -> None:
         self._config = config = lookup.space.config
-        self.found = found = lookup.vectors(queries.words, queries.keys)
+        self.found = found = lookup.vectors(queries.words, queries.keys, queries.guesses)
         if queries.roles.any() and not isinstance(found.matrix, Cells):
             turn_roles(found.matrix, queries.roles, queries.keys.targets)
             if config.spells:

@@ -74,8 +74,25 @@ class Lookup:
     threads: int = 1
     fit: Callable[[], Fit | None] = lambda: None
 
-    def vectors(self, words: Sequence[str], keys: WordKeys) -> WordVectors:
+    def vectors(
+        self, words: Sequence[str], keys: WordKeys, guesses: dict[int, Guess] | None = None
+    ) -> WordVectors:
+        """A row for each of `words`. `guesses` are those of their `Queries`."""
         found = self._as_written(words, keys)
+        if guesses is None:
+            self._guess(found, words, keys)
+        elif guesses:
+            found.guesses.update(guesses)
+            # A word that lacks only its spaces is nothing but its pieces.
+            spaced = [at for at, guess in guesses.items() if "".join(guess) == words[at]]
+            found.matrix[spaced] = 0  # type: ignore[index]
+            self._correct(found, np.where(found.borrowed, 0, found.support))
+        if self.lexicon.costs and self.space.config.spells:
+            self._lean_on_halves(found, words, keys)
+        return found
+
+    def _guess(self, found: WordVectors, words: Sequence[str], keys: WordKeys) -> None:
+        """Correct each doubtful word by itself, for a speller that knows no context."""
         doubtful = (found.borrowed | (found.support < _DOUBTFUL)) & ~keys.stop
         if doubtful.any() and (speller := self.speller()):
             # Among many words, a new form is likelier a slip ("recipie") than its stem's kin.
@@ -86,9 +103,6 @@ class Lookup:
             found.guesses.update(pair for pair in zip(asked, guesses, strict=True) if pair[1])
             if found.guesses:
                 self._correct(found, support)
-        if self.lexicon.costs and self.space.config.spells:
-            self._lean_on_halves(found, words, keys)
-        return found
 
     def _as_written(self, words: Sequence[str], keys: WordKeys) -> WordVectors:
         matrix, support, forms = self._rows(keys)
@@ -189,9 +203,13 @@ def _may_be_slip(word: str, support: int) -> bool:
 
 
 def wanted(
-    words: Sequence[str], keys: WordKeys, lexicon: Lexicon, speller: Speller | None
+    words: Sequence[str],
+    keys: WordKeys,
+    lexicon: Lexicon,
+    speller: Speller | None,
+    guesses: dict[int, Guess] | None = None,
 ) -> tuple[Keys, Keys]:
     """All the targets and forms that a `Lookup` could fetch, for a join that asks only once."""
-    pieces = [*speller.guess(words), *map(lexicon.halves, words)] if speller else []
-    more = lexicon.keys(list(chain.from_iterable(pieces)))
+    read_as = speller.guess(words) if speller and guesses is None else (guesses or {}).values()
+    more = lexicon.keys(list(chain(*read_as, *map(lexicon.halves, words))))
     return np.append(keys.targets, more.targets), np.append(keys.forms, more.forms)

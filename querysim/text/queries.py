@@ -1,7 +1,7 @@
 """Queries as sets of words. No kernel runs here: loading numba takes as long as 200,000 pairs."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, count
 
@@ -13,6 +13,8 @@ from querysim.sketches.hashing import scramble
 from querysim.sketches.streams import BREAK, Stream
 from querysim.sketches.threads import each, slices
 from querysim.text.grammar import Role, role_of
+from querysim.text.readings import choose_all, find_readings
+from querysim.text.speller import ContextSpeller, Guess
 from querysim.text.tokens import Lexicon, WordKeys, with_bigrams
 from querysim.text.words import GAP
 
@@ -36,6 +38,8 @@ class Queries:
     # Each query's entries in the order in which they were typed, with any repeats but without ids.
     sequence: Ragged
     roles: Array
+    # What the entries that are slips were meant as. None leaves that to `Lookup`, word by word.
+    guesses: dict[int, Guess] | None = None
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -96,7 +100,31 @@ def read_queries(
     words, roles = [words[at] for at in chosen.tolist()], roles[chosen]
     if (ids := roles == Role.ID.value).any():
         typed = typed.where(~ids[typed.items])
-    return Queries(starts_of(lengths), members, words, keys.take(chosen), typed, roles)
+    queries = Queries(starts_of(lengths), members, words, keys.take(chosen), typed, roles)
+    speller = lexicon.speller()
+    return _with_guesses(queries, speller) if isinstance(speller, ContextSpeller) else queries
+
+
+def _with_guesses(queries: Queries, speller: ContextSpeller) -> Queries:
+    """A slip that means different words in different queries gets an entry for each."""
+    stems, count = queries.keys.contexts.tolist(), len(queries.words)
+    readings = find_readings(speller, queries.words, stems)
+    readings = {at: own for at, own in readings.items() if queries.roles[at] != Role.ID.value}
+    guesses = {at: own[0].guess for at, own in readings.items()}
+    added: dict[tuple[int, Guess], int] = {}
+    others = list(choose_all(speller.usage, readings, stems, queries.sequence)) if readings else []
+    for query, entry, reading in others:
+        new = added.setdefault((entry, reading.guess), count + len(added))
+        guesses[new] = reading.guess
+        for lists in Ragged(queries.starts, queries.members), queries.sequence:
+            own = lists.items[lists.starts[query] : lists.starts[query + 1]]
+            own[own == entry] = new
+    if added:
+        rows = np.append(np.arange(count), [entry for entry, _ in added])
+        words = queries.words + [queries.words[entry] for entry, _ in added]
+        keys, roles = queries.keys.take(rows), queries.roles[rows]
+        queries = replace(queries, words=words, keys=keys, roles=roles)
+    return replace(queries, guesses={at: guess for at, guess in guesses.items() if guess})
 
 
 def _number(texts: pa.Array, lexicon: Lexicon) -> tuple[Ragged, list[str]]:

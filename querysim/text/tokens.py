@@ -58,7 +58,7 @@ class Lexicon:
     def __init__(
         self, settings: TextSettings, speller: Callable[[], Speller | None] = lambda: None
     ) -> None:
-        self._settings, self._speller = settings, speller
+        self._settings, self.speller = settings, speller
         self._search = settings.rule == "search"
         self._stem = languages.stemmer(settings)
         self.bigrams = settings.bigrams
@@ -178,7 +178,7 @@ class Lexicon:
     @cached_property
     def costs(self) -> dict[str, float]:
         """The negative log probability of each form that the speller lists."""
-        if not self._search or not (speller := self._speller()):
+        if not self._search or not (speller := self.speller()):
             return {}
         return dict(zip(self.forms(list(speller.words)), speller.costs.tolist(), strict=True))
 

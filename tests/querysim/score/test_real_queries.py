@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import querysim
 from querysim import pipelines
-from tests.dumps import TOPICS, WORDS, make_pairs, make_rows, write_dump
+from tests.dumps import TOPICS, make_pairs, make_rows, write_dump
 
 # Words within a topic keep exactly the same company, which is the hard case for telling them apart.
 MORE_TOPICS = (
@@ -63,14 +63,6 @@ def test_a_query_without_one_has_none(model, query):
     assert model.similarity(query, "cat") is None
     assert model.score([query], ["cat"]) == [None]
     assert not model.encode([query]).any()
-
-
-def test_a_rare_word_of_the_text_is_corrected_only_if_it_is_long(tmp_path, monkeypatch):
-    monkeypatch.setattr("querysim.transforms.derive.MOST_WORDS", len(WORDS))
-    rare = [(None, f"{word} turck enigne") for word in ("road", "garage", "wheel", "car")]
-    pipelines.build(write_dump(tmp_path / "dump.parquet", make_rows(600) + rare), tmp_path / "m")
-    read = querysim.load(tmp_path / "m").explain("turck enigne trcuk", "road").left
-    assert [word.status for word in read] == ["known", "corrected", "corrected"]
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ LISTED = "kitkat wifi tshirt showerhead mp3 h2o login iphone nonstick toxic nota
 SPELLER = Speller.of(LISTED.split(), np.ones(len(LISTED.split())), [])
 PIECES = [*"abxÅ190 .,'’\"+#-/@_%$*\té\u0301猫犬\u00a0½™🍕", "555", "2020", " no ", " to ", "free"]
 MARKS = "\u0301\u0316", "\uff9e\u0316", "\u0f73", "ก\u0e48", "\u0301\u200d\u0316"
+REPEATED = "1 ", "1,", "a.", "y", "a@", "1x", "1a", " '", ' "a', "no ", "a ", "에", "🇩", "a-", "1/"
 TEXTS = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
 
 
@@ -201,13 +202,7 @@ def test_characters_that_only_a_later_python_knows_are_no_part_of_a_word():
 
 
 @pytest.mark.parametrize("rule", ["prose", "search"])
-@pytest.mark.parametrize(
-    "unit",
-    [
-        *MARKS,
-        *["1 ", "1,", "a.", "y", "a@", "1x", "1a", " '", ' "a', "no ", "a ", "에", "🇩", "a-", "1/"],
-    ],
-)
+@pytest.mark.parametrize("unit", [*MARKS, *REPEATED])
 def test_cost_follows_size(rule, unit):
     by, text = lexicon(rule=rule), "a" + unit * (100_000 // len(unit))
     start = time.process_time()
