@@ -145,9 +145,9 @@ def updates(folder: Path, own: tuple[object, ...], seconds: int, connections: in
         load, deadline = wrk(folder, url, "float", connections, seconds), time.monotonic() + seconds
         megabytes = []
         while time.monotonic() < deadline:
-            change = ("forget",) if len(megabytes) % 2 else ("update", "--replace")
+            change = ("forget",) if len(megabytes) % 2 else ("update", "--restore")
             command = "-m", "querysim.cli", *change, folder / "model", folder / "more.parquet"
-            if start(CORES[-1], sys.executable, *command, stdout=subprocess.DEVNULL).wait():
+            if start(CORES[-1], sys.executable, *command, stderr=subprocess.DEVNULL).wait():
                 raise SystemExit(f"{change[0]} failed")
             time.sleep(3)
             megabytes.append(round(process.memory_info().rss / 1e6))

@@ -60,7 +60,7 @@ def cluster(
     scorer = load(model, beam_flags)
     log = read_log(queries, tables.QUERIES, options)
     columns = [find_column(log, name) for name in show]
-    before = None if previous is None else read_previous(previous, options)
+    before = None if previous is None else read_previous(previous, log, options)
     found = clusters.cluster(scorer, log, threshold, before)
     if page:
         with tables.output(page) as stream:

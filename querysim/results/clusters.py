@@ -86,7 +86,8 @@ def cluster(
     if threshold is not None and not 0 < threshold < 1:
         raise SettingsError(f"the threshold must lie between 0 and 1, not {threshold}.")
     encoder = Encoder(model, "cluster")
-    log, before = read_log(queries, tables.QUERIES), _as_previous(previous)
+    log = read_log(queries, tables.QUERIES)
+    before = _as_previous(previous, log)
     if not len(log.queries):
         raise InputError("there are no queries to cluster.")
     volumes = {"queries": np.ones(len(log.queries), np.int64), **log.volumes}
@@ -106,19 +107,18 @@ def cluster(
     # The earlier row that each cluster continues, or null.
     continued = roots < len(earlier_rows)
     rows = pa.array(np.append(earlier_rows, 0)[np.where(continued, roots, -1)], mask=~continued)
-    labels = pc.coalesce(before.labels.take(rows), labels)
+    labels = _unless_kept(labels, before.labels.take(rows))
     fresh_numbers = before.numbers.max(initial=0) + np.cumsum(~continued)
     summary = {
         "cluster": pc.coalesce(pa.array(before.numbers).take(rows), fresh_numbers),
-        "label": labels.cast(pa.string()),
+        "label": labels,
         **{name: _whole(np.bincount(places, it, len(roots))) for name, it in volumes.items()},
         "topic": name_topics(
             model, texts.filter(searched), place_of_text[searched], weights[searched], labels
         ),
     }
     if previous is not None:
-        kept = before.topics.take(rows).fill_null("").cast(pa.string())
-        summary["topic"] = pc.if_else(pc.equal(kept, ""), summary["topic"], kept)
+        summary["topic"] = _unless_kept(summary["topic"], before.topics.take(rows))
         summary |= _growth(summary, before, rows, list(volumes)) | {"new": ~continued}
     return Clusters(
         log,
@@ -180,7 +180,7 @@ def _secede(roots: Ints, means: Floats, known: int) -> None:
     roots[known:] = moved[roots[known:]]
 
 
-def _as_previous(previous: "Clusters | Previous | tables.TableSource | None") -> Previous:
+def _as_previous(previous: "Clusters | Previous | tables.TableSource | None", log: Log) -> Previous:
     if isinstance(previous, Clusters):
         rows = previous.summary.take(previous.places)
         names = [rows[it].combine_chunks().cast(pa.large_string()) for it in ("label", "topic")]
@@ -188,7 +188,7 @@ def _as_previous(previous: "Clusters | Previous | tables.TableSource | None") ->
         return Previous(previous.log.queries, previous.numbers, names[0], names[1], totals)
     if previous is None or isinstance(previous, Previous):
         return previous or Previous()
-    return read_previous(previous, tables.ReadOptions())
+    return read_previous(previous, log, tables.ReadOptions())
 
 
 def _without(theme: Floats, vectors: Floats) -> Floats:
@@ -211,6 +211,11 @@ def _labels(groups: Ints, typical: Floats, weights: Array) -> Ints:
     mean = np.bincount(groups, typical) / np.bincount(groups)
     order = np.lexsort((-typical.round(5), -weights, typical < 0.95 * mean[groups], groups))
     return order[runs(groups[order])[:-1]]
+
+
+def _unless_kept(fresh: pa.Array, kept: pa.Array) -> pa.Array:
+    """The earlier name of each cluster that has one, and else the fresh name."""
+    return pc.if_else(pc.equal(kept.fill_null(""), ""), fresh, kept).cast(pa.string())
 
 
 def _growth(

@@ -7,22 +7,11 @@ import pyarrow as pa
 
 from querysim import tables
 from querysim.errors import InputError
+from querysim.results.log import Log
 from querysim.score.vector_model import strings
 from querysim.sketches.arrays import Array, Ints
 from querysim.tables.frames import source_name
 from querysim.tables.roles import Role
-
-_TOTALS = ("queries", *(role.name for role in tables.QUERIES.roles[1:]))
-# Only the query is required here, so that a file of the wrong kind gets the message below.
-_RESULT = tables.Kind(
-    "earlier clusters",
-    (
-        tables.QUERIES.roles[0],
-        Role("cluster", ("cluster",), "count", required=False),
-        *(Role(name, (name,), required=False) for name in ("label", "topic")),
-        *(Role(name, (f"cluster{name}",), "count", required=False) for name in _TOTALS),
-    ),
-)
 
 
 @dataclass(frozen=True)
@@ -39,8 +28,8 @@ class Previous:
     totals: dict[str, Array] = field(default_factory=dict)
 
 
-def read_previous(source: tables.TableSource, options: tables.ReadOptions) -> Previous:
-    """Read a result with a row for each query. `options` are those that read this week's log."""
+def read_previous(source: tables.TableSource, log: Log, options: tables.ReadOptions) -> Previous:
+    """Read a result with a row for each query, to go with this week's `log` and its `options`."""
     name = source_name(source)
     wanted = "--previous takes what `querysim cluster -o FILE.csv` wrote, with a row for each query"
     if name.lower().endswith(".html"):
@@ -48,7 +37,15 @@ def read_previous(source: tables.TableSource, options: tables.ReadOptions) -> Pr
     # The result has the log's columns, but not its encoding, separator or sheet.
     named = {role: column for role, column in options.columns.items() if role == "query"}
     options = tables.ReadOptions(named, unescape=options.unescape)
-    found = tables.read_all(source, _RESULT, options).roles
+    totals = ["queries", *log.volumes]
+    # Only the query is required here, so that a file of the wrong kind gets the message below.
+    roles = (
+        tables.QUERIES.roles[0],
+        Role("cluster", ("cluster",), "count", required=False),
+        *(Role(it, (it,), required=False) for it in ("label", "topic")),
+        *(Role(it, (f"cluster{it}",), "count", required=False) for it in totals),
+    )
+    found = tables.read_all(source, tables.Kind("earlier clusters", roles), options).roles
     for role, column in ("cluster", "cluster"), ("label", "label"), ("queries", "cluster_queries"):
         if role not in found.column_names:
             raise InputError(f"{name} has no {column} column. {wanted}, not a log or a summary.")
@@ -63,5 +60,5 @@ def read_previous(source: tables.TableSource, options: tables.ReadOptions) -> Pr
         numbers.astype(np.int64),
         strings(found["label"]),
         strings(found["topic"] if "topic" in found.column_names else [""] * len(found)),
-        {it: found[it].fill_null(0).to_numpy() for it in _TOTALS if it in found.column_names},
+        {it: found[it].fill_null(0).to_numpy() for it in totals if it in found.column_names},
     )
