@@ -34,6 +34,7 @@ def name_topics(
     of each one's cluster, and `weights` how much it was searched.
     """
     both = pa.concat_arrays([texts, labels.cast(texts.type)])
+    model = getattr(model, "model", model)  # A blend spells as its own model does.
     queries, words = _spelt_words(model, both, len(texts))
     keys = Lexicon(model.config.text).keys(words.to_pylist())
     firsts, lengths = queries.starts[len(texts) : -1].copy(), queries.lengths[len(texts) :]
