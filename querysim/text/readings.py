@@ -27,12 +27,16 @@ _UNKNOWN, _LETTER, _ODDNESS = 2.0, 0.19, 0.21
 # It costs less if it is very short, has a known stem, or is a known word with a suffix.
 _VERY_SHORT, _KNOWN_STEM, _SUFFIXED = 1.5, 1.0, 1.3
 # The fewer words than this a dump has, the likelier it is to lack one that is spelt right.
-# That counts double against a slip that could well make another word: see `_is_risky`.
+# That counts three times against a slip that could well make another word: see `_is_risky`.
 _AMPLE_WORDS, _SMALL_DUMP = 5000, 0.5
+# The more words than this it has, the likelier one is near by chance, the more so with each edit.
+_MANY_WORDS, _CROWDED, _CROWDED_EDIT = 8000, 0.4, 0.8
+# A word costs this much less if the text has it, and 1 more for each letter past this length.
+_IN_TEXT, _LONG = 1.5, 11
 # A listed word with a suffix that the dump never gave it.
 _NEW_FORM = 2.0
 # Words run together cost this, and more for each missing space.
-_RUN_TOGETHER, _SPACE = 2.0, 4.0
+_RUN_TOGETHER, _SPACE = 5.0, 1.0
 # Pieces that go together in the text cost less. Others cost more if one is this short.
 _PHRASE, _TINY_PIECE = 2.5, {1: 10.0, 2: 1.0}
 # Only a word this long, with no reading this cheap, is tried in further ways.
@@ -134,13 +138,16 @@ class _Typed:
 
     def __init__(self, speller: ContextSpeller, word: str, stem: int) -> None:
         usage = speller.usage
-        has_stem = stem in usage.known_stems
         kin = *usage.bases(word), word + usage.ending
         has_suffix = not speller.places.keys().isdisjoint(kin)
+        # Among many words, an irregular new form is more likely a slip: "recipie".
+        has_stem = stem in usage.known_stems and (has_suffix or not speller.is_ample)
         cost = _UNKNOWN + _LETTER * len(word) + _ODDNESS * usage.oddness(word)
         cost -= _VERY_SHORT * (len(word) == _SHORTEST)
         cost -= _KNOWN_STEM * has_stem + _SUFFIXED * has_suffix
         cost -= _scarcity(speller)
+        cost -= _IN_TEXT * usage.is_rare(word)
+        cost += max(0, len(word) - _LONG) * (not has_stem)
         self.word, self.is_plausible = word, has_stem or has_suffix
         self.readings, self.best = [Reading(cost, (), (stem,))], cost
 
@@ -149,30 +156,41 @@ class _Typed:
         self.best = min(self.best, reading.cost)
 
 
-def _near(speller: ContextSpeller, words: Sequence[str]) -> Iterator[tuple[float, int, int, int]]:
-    """For each listed word near one of `words`: its prior, the place of each, and their distance.
+def _near(
+    speller: ContextSpeller, words: Sequence[str], most: int
+) -> list[tuple[float, int, int, int]]:
+    """The listed words that are up to `most` edits from one of `words`.
 
-    The commonest come first, so that most of the rest can be ruled out without being priced.
+    Each comes as its prior, the typed word's place, its own place and the number of edits. The
+    commonest come first, so that most of the rest can be ruled out without being priced.
     """
     from rapidfuzz.distance import OSA
 
-    askers, owners = speller.near(words)
-    priors = speller.usage.priors[owners].tolist()
-    for prior, at, owner in sorted(set(zip(priors, askers.tolist(), owners.tolist(), strict=True))):
-        word, meant = words[at], speller.words[owner]
-        edits = OSA.distance(word, meant)
-        # One wrong digit is another product, not a slip.
-        if 0 < edits <= bisect(_LENGTHS, len(word)) and (word + meant).isalpha():
-            yield prior, at, owner, edits
+    askers, owners = speller.near(words, sounds=most > 1)
+    listed, prior = speller.words, speller.usage.priors.item
+    # One wrong digit is another product, not a slip.
+    limits = [min(most, bisect(_LENGTHS, len(word))) * word.isalpha() for word in words]
+    return sorted(
+        [
+            (prior(owner), at, owner, edits)
+            for at, owner in set(zip(askers.tolist(), owners.tolist(), strict=True))
+            if 0 < (edits := OSA.distance(words[at], listed[owner])) <= limits[at]
+            and listed[owner].isalpha()
+        ]
+    )
 
 
 def _add_corrections(speller: ContextSpeller, typed: list[_Typed]) -> None:
-    usage = speller.usage
-    for cost, at, owner, edits in _near(speller, [it.word for it in typed]):
+    usage, scarcity = speller.usage, _scarcity(speller)
+    crowding = max(0, log(len(speller.words) / _MANY_WORDS))
+    for cost, at, owner, edits in _near(speller, [it.word for it in typed], len(_LENGTHS)):
         own, meant = typed[at], speller.words[owner]
+        cost += crowding * (_CROWDED + _CROWDED_EDIT * (edits - 1))
         inflected = own.word == meant + usage.ending or meant == own.word + usage.ending
         if cost + LEAST_SLIP * edits < own.best + _MOST_SUPPORT and not inflected:
-            cost += slip_cost(own.word, meant) + _scarcity(speller) * _is_risky(own.word, meant)
+            cost += slip_cost(own.word, meant) + (
+                scarcity and 2 * scarcity * _is_risky(own.word, meant)
+            )
             own.add(Reading(cost, (meant,), (usage.stems.item(owner),)))
 
 
@@ -211,10 +229,8 @@ def _add_mended_parts(speller: ContextSpeller, typed: list[_Typed]) -> None:
             head, tail = own.word[:cut], own.word[cut:]
             if (head in listed) != (tail in listed):
                 trials.append((own, head, tail, "") if head in listed else (own, "", head, tail))
-    for prior, at, owner, edits in _near(speller, [it[2] for it in trials]) if trials else ():
+    for prior, at, owner, _ in _near(speller, [it[2] for it in trials], 1) if trials else ():
         (own, head, _, tail), meant = trials[at], speller.words[owner]
-        if edits > 1:
-            continue
         stem, whole = usage.stems.item(owner), head + meant + tail
         if not head and tail == usage.ending:
             if whole not in listed and not meant.endswith(tail):
@@ -231,7 +247,7 @@ def _add_splits(speller: ContextSpeller, typed: list[_Typed]) -> None:
             own = typed[places[at]]
             if all(piece in speller.places for piece in pieces):
                 own.add(_in_pieces(speller, pieces))
-            elif not own.is_plausible:
+            if not own.is_plausible:
                 own.readings[0] = own.readings[0]._replace(parts=pieces)
 
 

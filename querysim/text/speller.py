@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from math import inf
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -51,7 +51,6 @@ class Speller:
     costs: Floats
     variants: Keys
     owners: Array
-    indexes_sounds: ClassVar[bool] = False
 
     @staticmethod
     def of(
@@ -119,9 +118,12 @@ class Speller:
             best |= found
         return [best[word][1] if word in best else () for word in words]
 
-    def near(self, typed: Sequence[str]) -> tuple[Ints, Array]:
-        """Pairs of a place in `typed` and that of a near word in `words`, with repeats."""
-        askers, variants = _variants(typed, self.indexes_sounds)
+    def near(self, typed: Sequence[str], sounds: bool = False) -> tuple[Ints, Array]:
+        """Pairs of a place in `typed` and that of a near word in `words`, with repeats.
+
+        `sounds` also finds words that sound alike, if their sounds were indexed.
+        """
+        askers, variants = _variants(typed, sounds, not self.is_ample)
         firsts = self.variants.searchsorted(variants)
         lengths = self.variants.searchsorted(variants, "right") - firsts
         return askers.repeat(lengths), self.owners[ranges(firsts, lengths)]
@@ -189,7 +191,6 @@ class ContextSpeller(Speller):
     """
 
     usage: Usage
-    indexes_sounds: ClassVar[bool] = True
 
     def arrays(self) -> dict[str, Any]:
         return super().arrays() | _values(self.usage, Usage)
@@ -208,17 +209,20 @@ def _index(words: Sequence[str], sounds: bool) -> tuple[Keys, Keys, Ints]:
     variants, owners = [np.zeros(0, np.uint64)], [np.zeros(0, np.int64)]
     for places, letters in by_length(words):
         keys[places] = letters.variants()[:, -1]
-        own, spellings = _variants(letters.words, sounds)
+        own, spellings = _variants(letters.words, sounds, len(words) < _AMPLE_WORDS)
         variants.append(spellings)
         owners.append(places[own])
     return keys, np.concatenate(variants), np.concatenate(owners)
 
 
-def _variants(words: Sequence[str], sounds: bool) -> tuple[Ints, Keys]:
-    """Pairs of a word's place and a key that it is indexed under."""
+def _variants(words: Sequence[str], sounds: bool, loose: bool) -> tuple[Ints, Keys]:
+    """Pairs of a word's place and a key that it is indexed under.
+
+    With `sounds` one key is the word's sound, and if `loose` so are that sound's variants.
+    """
     # The mark keeps sounds apart from words.
     heard = [f"\1{sound(word)}" for word in words] if sounds else []
-    kinds = [len(word) for word in words] + [LONGEST + len(it) for it in heard]
+    kinds = [len(word) for word in words] + [LONGEST + (len(it) if loose else 1) for it in heard]
     # Zeros at the end leave a key as it is, so the last variant is always the whole.
     width = max(map(len, words)) + 2
     keys = Letters([text.ljust(width, "\0") for text in (*words, *heard)]).variants()

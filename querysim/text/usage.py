@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import log
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,11 +14,11 @@ from querysim.sketches.arrays import Floats, Keys
 from querysim.sketches.hashing import fingerprint
 
 # The letter model and the suffixes are learnt from this many of the commonest words.
-_STUDIED = 1 << 14
+_STUDIED = 1 << 15
 # Additive smoothing of the letter model, over an alphabet of about this size.
 _SMOOTHING, _ALPHABET = 0.3, 27
 # A suffix is productive if it turns one word into another for this share of all words.
-_PRODUCTIVE, _LONGEST_SUFFIX, _SHORTEST_BASE = 1 / 400, 4, 3
+_PRODUCTIVE, _LONGEST_SUFFIX, _SHORTEST_BASE = 1 / 1000, 5, 3
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,8 @@ class Usage:
     `written` is the word as people write it, `stems` has the key of its stem, and `priors` is the
     cost of taking a typed word for it. `pairs` holds, sorted, the `pair_keys` of stems that stand
     near each other in the text, with their `strengths`. `real` holds, sorted, the keys of words
-    that are not listed, yet must never be corrected. `grams` and `gram_counts` are a trigram model
+    that are not listed, yet must never be corrected, and `rare` those of the other published
+    words that are not listed. `grams` and `gram_counts` are a trigram model
     of letters, and `suffixes` are the productive ones, the commonest first.
     """
 
@@ -39,18 +39,23 @@ class Usage:
     pairs: Keys
     strengths: Floats
     real: Keys
+    rare: Keys
     grams: pa.Array
     gram_counts: Floats
     suffixes: pa.Array
 
     def strength(self, stem: int, other: int) -> float:
         """How strongly the words with these two stem keys go together, or 0."""
-        at = _place(self._pairs, stem ^ other)
+        at = _place(self.pairs, stem ^ other)
         return self.strengths.item(at) if at >= 0 else 0.0
 
     def is_real(self, word: str) -> bool:
         """Whether the text or the log shows that this word, which is not listed, is meant."""
-        return _place(self._real, fingerprint(word.encode())) >= 0
+        return _place(self.real, fingerprint(word.encode())) >= 0
+
+    def is_rare(self, word: str) -> bool:
+        """Whether the text has this word, though so seldom that it may be a slip there too."""
+        return _place(self.rare, fingerprint(word.encode())) >= 0
 
     def oddness(self, word: str) -> float:
         """The negative log probability of the letters of `word`, by the trigram model."""
@@ -87,15 +92,6 @@ class Usage:
         counted = zip(self.grams.to_pylist(), self.gram_counts.tolist(), strict=True)
         return {it: log(n + _SMOOTHING * (_ALPHABET if len(it) < 3 else 1)) for it, n in counted}
 
-    # For one key at a time, bisecting a memoryview is several times as quick as numpy.
-    @property
-    def _pairs(self) -> Any:
-        return self.pairs.data
-
-    @property
-    def _real(self) -> Any:
-        return self.real.data
-
 
 def pair_keys(stems: Keys, others: Keys) -> Keys:
     """One key for each two stems, whichever comes first."""
@@ -123,6 +119,8 @@ def _suffix_sizes(word: str) -> range:
     return range(1, min(_LONGEST_SUFFIX, len(word) - _SHORTEST_BASE) + 1)
 
 
-def _place(ordered: Any, key: int) -> int:
+def _place(keys: Keys, key: int) -> int:
+    """Where `key` is in sorted `keys`, or -1. For one key, this is quicker than numpy's search."""
+    ordered = keys.data
     at = bisect_left(ordered, key)
     return at if at < len(ordered) and ordered[at] == key else -1
