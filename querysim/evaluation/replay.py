@@ -107,10 +107,13 @@ class Replay:
         ideal = sorted(gains.values(), reverse=True)[:DEPTH]
         return float(got @ _DISCOUNTS[: len(got)] / (ideal @ _DISCOUNTS[: len(ideal)] or 1))
 
+    def relevant(self, query: str) -> list[int]:
+        """The good results of `query`."""
+        return [document for document, gain in self._gains[query].items() if gain >= self._good]
+
     def _judge(self, query: str, asked: tuple[Clause, ...]) -> tuple[float, bool]:
         best, complete = self._engine.search(asked, DEPTH)
-        good = [document for document, gain in self._gains[query].items() if gain >= self._good]
-        return self.ndcg(query, best.tolist()), bool(np.isin(good, complete).any())
+        return self.ndcg(query, best.tolist()), bool(np.isin(self.relevant(query), complete).any())
 
 
 def read_replay(

@@ -42,4 +42,6 @@ def stop_list(text: TextSettings, more: Iterable[str] = ()) -> frozenset[str]:
 
 def is_cut_unit(phrase: Phrase) -> bool:
     """Whether `phrase` is a number and a unit that engines take for a stop word: "24 in"."""
-    return len(phrase) == 2 and phrase[0][0].isdigit() and phrase[1] in LUCENE_STOP_WORDS
+    numbered = len(phrase) == 2 and phrase[0][0].isdigit()
+    # One letter is more often a label: "type 1a".
+    return numbered and len(phrase[1]) > 1 and phrase[1] in LUCENE_STOP_WORDS

@@ -39,9 +39,10 @@ def _acronym(log: TypedLog, short: Phrase, long: Phrase) -> Iterator[Candidate]:
     queries = np.union1d(asked, spelt)
     votes = _votes(log, short, spelt) + _votes(log, long, np.setdiff1d(asked, spelt))
     if votes >= 2 and log.published(short):
-        held = log.holding(short)
+        spelling, shares = log.holders(long)
         # An everyday word can be initials by chance, and an acronym can have several meanings.
-        own = held[np.union1d(queries, np.flatnonzero(log.holding(long)))].sum() / (held.sum() or 1)
+        own = log.holding(short, np.union1d(queries, spelling[shares > 0])).sum()
+        own /= log.holders(short)[1].sum() or 1
         doubt = "" if own >= 0.6 else "the short word has other uses"
         confidence = float(own * (votes + 1) / (len(queries) + 2))
         yield Candidate(short, long, "acronym", queries, confidence, doubt, mutual=True)

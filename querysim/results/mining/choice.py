@@ -16,6 +16,8 @@ from querysim.results.mining.typed import Candidate, TypedLog
 
 # Where two of these find the same pair, the first names its kind.
 MINERS = spacings, amounts, misspellings, acronyms, substitutes
+# Some rare words lie near a word of their results by chance. At a lower rate, that may be all.
+_FEWEST_SLIPS = 0.03
 
 
 def candidates(log: TypedLog) -> list[Candidate]:
@@ -25,7 +27,9 @@ def candidates(log: TypedLog) -> list[Candidate]:
         key = found.word, tuple(log.stem(list(found.synonym)))
         if (first := pairs.setdefault(key, found)).doubt and not found.doubt:
             pairs[key] = replace(found, kind=first.kind)
-    titles = _are_titles(log, pairs.values())
+    slips = _slip_rate(log, pairs.values())
+    # A description need not repeat its title, so there a word that is lacking was not replaced.
+    titles = (log.results == 1).mean() >= 0.8 and slips < 0.1
 
     ruled: dict[Phrase, Phrase] = {}
     # The rules that lead to each stem: those of two words from the start, and others once accepted.
@@ -41,6 +45,8 @@ def candidates(log: TypedLog) -> list[Candidate]:
             found = replace(found, doubt="another rule explains its results")
         elif titles and (found.backers or found.kind in ("misspelling", "synonym")):
             found = replace(found, doubt="these queries look like titles, not like searches")
+        elif slips < _FEWEST_SLIPS and found.kind == "misspelling":
+            found = replace(found, doubt="these queries are seldom misspelt")
         elif not found.doubt:
             ruled[found.word] = found.synonym
             leading[stems[-1]].append(found)
@@ -48,16 +54,12 @@ def candidates(log: TypedLog) -> list[Candidate]:
     return chosen
 
 
-def _are_titles(log: TypedLog, found: Iterable[Candidate]) -> bool:
-    """Whether the queries have one result each and hardly a slip, as a catalogue's names do.
-
-    A description need not repeat its name, so there a word that is lacking was not replaced.
-    """
+def _slip_rate(log: TypedLog, found: Iterable[Candidate]) -> float:
+    """The share of the typed words that no result has which are `found` to be misspelt."""
     typed = np.unique(log.stream)
     unknown = typed[log.fit[typed] & (log.stem_snippets[log.stems[typed]] == 0)]
     slips = sum(it.kind == "misspelling" and not it.doubt for it in found)
-    words = sum(log.words[word].isalpha() for word in unknown)
-    return bool((log.results == 1).mean() >= 0.8 and slips <= 0.1 * words)
+    return slips / max(sum(log.words[word].isalpha() for word in unknown), 1)
 
 
 def _explained(found: Candidate, rivals: list[Candidate]) -> bool:

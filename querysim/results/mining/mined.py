@@ -14,7 +14,7 @@ from querysim.results.mining.choice import candidates
 from querysim.results.mining.typed import Candidate, TypedLog
 from querysim.results.review import Row
 from querysim.settings import Config
-from querysim.sketches.arrays import Array, Cells
+from querysim.sketches.arrays import Cells
 from querysim.sketches.hashing import fingerprints
 from querysim.text.tokens import Lexicon
 
@@ -116,9 +116,11 @@ class Mined:
             example["example_query"] = self._queries["text"][queries[0]].as_py()
         elif len(queries) < self._least:
             return example
-        shares: Array = log.shares[queries].sum(axis=0) * (log.stem_snippets > 0)
-        stems = np.flatnonzero(shares)
-        stems = stems[np.argsort(-shares[stems].round(4), kind="stable")[:_EXAMPLE_WORDS]]
+        cells = log.shares[queries]
+        listed = log.stem_snippets[cells.indices] > 0
+        stems, places = np.unique(cells.indices[listed], return_inverse=True)
+        shares = np.bincount(places, cells.data[listed]).round(4)
+        stems = stems[np.argsort(-shares, kind="stable")[:_EXAMPLE_WORDS]]
         return example | {"example_result": " ".join(log.words[it] for it in log.names[stems])}
 
 

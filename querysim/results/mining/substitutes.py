@@ -194,9 +194,9 @@ def _completed(phrases: _Phrases, word: int, queries: Ints) -> int:
 def _weigh(phrases: _Phrases, typed: int, other: int, agreement: float) -> Evidence:
     log, word, synonym = phrases.log, phrases.written(typed), phrases.written(other)
     queries, theirs = phrases.typing(typed), phrases.typing(other)
-    own, held = log.holding(word), log.holding(synonym)
+    (holders, own), everywhere = log.holders(word), log.holders(synonym)[1].sum()
     lacked = 1 - np.max([log.holding((it,), queries) for it in word], axis=0)
-    filled = np.minimum(lacked, held[queries])
+    filled = np.minimum(lacked, log.holding(synonym, queries))
     both = np.isin(queries, theirs)
     short, long = sorted(("".join(word), "".join(synonym)), key=len)
     akin = abbreviates(short, long) or Prefix.similarity(short, long) >= max(4, len(short) - 1)
@@ -209,8 +209,8 @@ def _weigh(phrases: _Phrases, typed: int, other: int, agreement: float) -> Evide
         backers=queries[(filled > 0.15) & ~both],
         lacked=float(lacked.mean()),
         filled=float(filled.sum() / lacked.sum()),
-        named=float(held[np.union1d(queries, theirs)].sum() / held.sum()),
-        together=float((own + held - 1).clip(0).sum() / (own.sum() + 1)),
+        named=float(log.holding(synonym, np.union1d(queries, theirs)).sum() / everywhere),
+        together=float((own + log.holding(synonym, holders) - 1).clip(0).sum() / (own.sum() + 1)),
         both=float(both.mean()),
         places=len(np.intersect1d(*near)),
         last=float(abs(phrases.last[typed] - phrases.last[other])),

@@ -170,27 +170,34 @@ class TypedLog:
             places = places[self.stream[places + offset] == word]
         return np.asarray(self.owners[places][runs(self.owners[places])[:-1]])
 
-    def holding(self, phrase: Phrase, queries: Ints | None = None) -> Array:
-        """For each of `queries`, or of all, the share of results that hold every word, at most."""
-        shares = np.ones(len(self) if queries is None else len(queries))
-        for word in phrase:
-            cells = slice(*self._by_stem.indptr[self.stems[self.numbers[word]] :][:2])
-            holders, values = self._by_stem.indices[cells], self._by_stem.data[cells]
-            if queries is None:
-                shares = np.minimum(shares, np.bincount(holders, values, len(self)))
-            else:
-                at = find(holders, queries)
-                shares = np.minimum(shares, np.where(at >= 0, values[at], 0) if len(values) else 0)
+    def holding(self, phrase: Phrase, queries: Ints) -> Array:
+        """For each of `queries`, the share of its results that hold every word, at most."""
+        shares = np.ones(len(queries))
+        for holders, values in map(self._column, phrase):
+            if not len(holders):
+                return np.zeros(len(queries))
+            at = holders.searchsorted(queries.astype(holders.dtype)).clip(max=len(holders) - 1)
+            shares = np.minimum(shares, values[at] * (holders[at] == queries))
         return shares
+
+    def holders(self, phrase: Phrase) -> tuple[Ints, Array]:
+        """All the queries for which `holding` may be above 0, and what it is for each."""
+        queries, shares = min(map(self._column, phrase), key=lambda column: len(column[0]))
+        return queries, self.holding(phrase, queries) if len(phrase) > 1 else shares
 
     def is_special(self, phrase: Phrase, share: float) -> bool:
         """Whether chance cannot explain that this `share` of some results hold `phrase`."""
-        usual = self.holding(phrase).mean()
+        usual = self.holders(phrase)[1].sum() / len(self)
         return bool(share * (1 - usual) >= _ODDS * usual * (1 - share))
 
     def published(self, words: Iterable[str]) -> bool:
         """Whether the model publishes each of `words`."""
         return all(self.snippets[self.numbers.get(word, 0)] > 0 for word in words)
+
+    def _column(self, word: str) -> tuple[Ints, Array]:
+        stem = self.stems[self.numbers[word]]
+        cells = slice(*self._by_stem.indptr[stem : stem + 2])
+        return self._by_stem.indices[cells], self._by_stem.data[cells]
 
     def _pick(self, queries: Ints, stems: Ints) -> Array:
         return np.asarray(self.shares[queries, stems]) if len(queries) else np.zeros(0)
