@@ -4,6 +4,7 @@ import io
 import json
 import os
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -63,6 +64,7 @@ def _read(path: str, encoding: str) -> Iterator[tuple[list[Phrase], list[Phrase]
         raise InputError(
             f"{path} is not {encoding} text. Name its encoding with --encoding."
         ) from None
+    text = unicodedata.normalize("NFC", text)
     if text.lstrip().startswith(("{", "[")):
         try:
             lines, unit = list(_in_json(json.loads(text), text.lstrip()[0] == "[")), "rule"
