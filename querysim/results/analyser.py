@@ -24,6 +24,7 @@ TOKEN = regex.compile(
     r"(?V1)[\p{Han}\p{Hiragana}]|(?:[\w--\p{Han}--\p{Hiragana}]"
     r"|(?<=\p{L})[.'’:](?=\p{L})|(?<=\d)[.,'’](?=\d))+"
 )
+_LETTERS = regex.compile(r"[\p{L}\p{M}]+")
 
 
 def tokens(text: str) -> Phrase:
@@ -45,3 +46,8 @@ def is_cut_unit(phrase: Phrase) -> bool:
     numbered = len(phrase) == 2 and phrase[0][0].isdigit()
     # One letter is more often a label: "type 1a".
     return numbered and len(phrase[1]) > 1 and phrase[1] in LUCENE_STOP_WORDS
+
+
+def is_lettered(word: str) -> bool:
+    """Whether `word` is all letters. Unlike `isalpha`, this allows the vowel marks of Hindi."""
+    return word.isalpha() or bool(_LETTERS.fullmatch(word))

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from querysim import tables
 from querysim.errors import ModelError
-from querysim.results.analyser import stop_list
+from querysim.results.analyser import is_lettered, stop_list
 from querysim.results.encoder import Encoder, obstacle
 from querysim.results.nearest import others
 from querysim.results.review import COLUMNS, Row, Sheet, carry_forward
@@ -84,7 +84,7 @@ def _alike(model: VectorModel, count: int, stop: frozenset[str]) -> Iterator[Row
     if not count or obstacle(model):
         return
     # Numbers and codes are never synonyms, and an analyser would cut "c++" down to "c".
-    names = [it for it in model.words()["word"].to_pylist() if it.isalpha() and it not in stop]
+    names = [it for it in model.words()["word"].to_pylist() if is_lettered(it) and it not in stop]
     # The forms of a stem would be each other's neighbours, so the commonest stands for all.
     stems = Lexicon(model.config.text).keys(names).contexts
     names = [names[at] for at in np.sort(np.unique(stems, return_index=True)[1])[:count]]

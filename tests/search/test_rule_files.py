@@ -1,6 +1,5 @@
 """Each format of rule file, loaded by the server that it is for, and put to work on searches."""
 
-
 import pytest
 
 import querysim

@@ -7,7 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from querysim.results.analyser import Phrase
+from querysim.results.analyser import Phrase, is_lettered
 from querysim.results.mining.acronyms import acronyms
 from querysim.results.mining.amounts import amounts
 from querysim.results.mining.respellings import misspellings, spacings
@@ -59,7 +59,7 @@ def _slip_rate(log: TypedLog, found: Iterable[Candidate]) -> float:
     typed = np.unique(log.stream)
     unknown = typed[log.fit[typed] & (log.stem_snippets[log.stems[typed]] == 0)]
     slips = sum(it.kind == "misspelling" and not it.doubt for it in found)
-    return slips / max(sum(log.words[word].isalpha() for word in unknown), 1)
+    return slips / max(sum(is_lettered(log.words[word]) for word in unknown), 1)
 
 
 def _explained(found: Candidate, rivals: list[Candidate]) -> bool:

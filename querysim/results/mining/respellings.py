@@ -10,7 +10,7 @@ import numpy as np
 from rapidfuzz.distance import OSA, Postfix
 from rapidfuzz.process import cpdist
 
-from querysim.results.analyser import Phrase
+from querysim.results.analyser import Phrase, is_lettered
 from querysim.results.mining.typed import LACKING, MOSTLY_NOT, TOO_FEW, Candidate, TypedLog
 from querysim.sketches.arrays import Ragged, starts_of
 
@@ -24,7 +24,7 @@ _SHORTEST, _LONGEST = 5, 32
 
 def misspellings(log: TypedLog) -> Iterator[Candidate]:
     """Typed words that their results lack, each with a near spelling that the results hold."""
-    letters = np.array([word.isalpha() for word in log.words]) & log.fit
+    letters = np.array([is_lettered(word) for word in log.words]) & log.fit
     lacking = letters[log.stream] & (log.kept < LACKING)
     shape = len(log.words), len(log)
     instead = (log.incidence(log.stream[lacking], log.owners[lacking], shape) @ log.unasked).tocoo()
@@ -100,7 +100,7 @@ def spacings(log: TypedLog) -> Iterator[Candidate]:
             number = log.stem_numbers.get(stem, 0)
             # A stemmer can take the whole last word off, as in "door s".
             whole = len(stem) > len(word) - len(phrase[-1])
-            if log.stem_snippets[number] and word.isalpha() and whole:
+            if log.stem_snippets[number] and is_lettered(word) and whole:
                 written = word if log.published([word]) else log.words[log.names[number]]
                 if len(written) < len(word) + 3:
                     yield from filter(None, [_confirmed(log, tuple(phrase), (written,), "spacing")])
@@ -108,7 +108,7 @@ def spacings(log: TypedLog) -> Iterator[Candidate]:
     published = {word for word, count in zip(log.words, log.snippets, strict=True) if count}
     for number in np.unique(log.stream[singles.places[log.lacked(singles) > 1 - LACKING]]):
         word = log.words[number]
-        if word.isalpha() and _SHORTEST <= len(word) <= _LONGEST:
+        if is_lettered(word) and _SHORTEST <= len(word) <= _LONGEST:
             for pieces in _cuts(word, published, 3):
                 if len(pieces) > 1 and (found := _confirmed(log, (word,), pieces, "spacing")):
                     # A word that results use may hold others by chance: "showcase".

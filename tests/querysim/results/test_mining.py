@@ -1,13 +1,21 @@
+from collections import Counter
+
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import querysim
 from querysim import pipelines, tables
 from querysim.errors import ModelError
-from querysim.learn.logged import read_logged
-from querysim.results.mining.mined import stored_rules
+from querysim.learn.logged import Logged, columns, read_logged
+from querysim.presets import resolve
+from querysim.results.mining.mined import Mined, stored_rules
+from querysim.sketches.arrays import Cells, starts_of
 from querysim.store.blobs import Stored
+from querysim.text.tokens import Lexicon
 from tests.hardware import KINDS, build_shop, shop_rows
 
 PLANTED = {
@@ -20,6 +28,8 @@ PLANTED = {
     # Nobody typed 40v.
     **{(f"{volts}v", f"{volts} volt"): "abbreviation" for volts in (12, 18, 20, 24, 40)},
 }
+ODD = "the in x 2 4 2x4 2in 4v volt inch ac air con aircon aircom c++ 沙发 किताब किताव $5 1/2 o'k"
+TEXTS = st.lists(st.sampled_from(ODD.split()), max_size=4).map(" ".join)
 
 
 @pytest.fixture(scope="module")
@@ -152,3 +162,29 @@ def test_a_model_without_queries_gives_no_rule_and_a_serving_copy_is_refused(sho
     querysim.export_serving(shop.path, tmp_path / "served")
     with pytest.raises(ModelError, match="serving copy"):
         querysim.propose_synonyms(querysim.load(tmp_path / "served"))
+
+
+@given(st.dictionaries(TEXTS, TEXTS, max_size=25), st.integers(0, 25))
+def test_any_log_gives_rules_in_published_words_however_it_is_sharded(log, cut):
+    config = resolve()
+    lexicon, listed = Lexicon(config.text), Counter(" ".join(log.values()).split())
+    words = pa.table(
+        [list(listed), list(listed.values())],
+        schema=pa.schema({"word": "string", "snippets": "int64"}),
+    )
+
+    def part(queries):
+        held = [np.unique(columns(log[query].split(), lexicon)) for query in queries]
+        flat, ones = np.concatenate([np.zeros(0, np.int64), *held]), np.ones(len(queries), np.int64)
+        starts = starts_of(np.array(list(map(len, held)), np.int64))
+        cells = Cells(starts, flat, np.ones(len(flat), np.float32))
+        return Logged(pa.array(queries, pa.large_string()), ones, 2 * ones, ones, ones < 0, cells)
+
+    whole, shards = [part(list(log))], [part(list(log)[cut:][::-1]), part(list(log)[:cut])]
+    rows = list(Mined(whole, words, config).rows(whole))
+    assert rows == list(Mined(shards, words, config).rows(shards))
+    assert stored_rules(whole, words, config) == stored_rules(shards, words, config)
+    for row in rows:
+        assert not row.get("example_query")
+        assert not {"the", "c"} & {*row["word"].split(), *row["synonym"].split()}
+        assert all(word in " ".join(listed) for word in row["synonym"].split() if word != "in")
