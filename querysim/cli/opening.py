@@ -1,15 +1,6 @@
-"""What the commands that turn a model into results share."""
-
-from collections.abc import Sequence
+"""How commands speak to the user."""
 
 import click
-
-from querysim.model import Model, load
-
-
-def open_model(path: str, beam_flags: Sequence[str], *_outputs: str | None) -> Model:
-    """Load the model at `path`."""
-    return load(path, beam_flags)
 
 
 def tell(message: str) -> None:

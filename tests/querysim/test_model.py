@@ -46,6 +46,15 @@ def test_a_frame_is_taken_like_a_file(tmp_path, model_path, frame):
         querysim.cluster(model, frame({"a": ["x"], "b": ["y"]}))
 
 
+def test_a_frame_is_refused_where_a_column_is_wanted(model_path):
+    model = querysim.load(model_path)
+    for frame in (pd.DataFrame, pl.DataFrame, pa.table):
+        table = frame({"query": ["cat", None]})
+        with pytest.raises(InputError, match="a column of queries"):
+            model.encode(table)
+        assert (model.encode(table["query"]) == model.encode(["cat", ""])).all()
+
+
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize(
     "check",
