@@ -74,4 +74,6 @@ def _explained(found: Candidate, rivals: list[Candidate]) -> bool:
 def _order(found: Candidate) -> tuple[object, ...]:
     """The same letters in other words beat any other reading. The words themselves break ties."""
     lettered = found.kind in ("spacing", "acronym")
-    return not lettered, -round(found.confidence, 4), len(found.synonym), found.word, found.synonym
+    # Results that hold a whole name hold its words no less often: "plant pot" before "plant".
+    sureness = found.confidence * (1.1 if found.backers and len(found.synonym) > 1 else 1)
+    return not lettered, -round(sureness, 4), len(found.synonym), found.word, found.synonym

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 from rapidfuzz.distance import OSA, Postfix
-from rapidfuzz.process import cpdist
+from rapidfuzz.process import cpdist, extractOne
 
 from querysim.results.analyser import Phrase, is_lettered
 from querysim.results.mining.typed import LACKING, MOSTLY_NOT, TOO_FEW, Candidate, TypedLog
@@ -20,6 +20,8 @@ _LENGTHS = 3, 6, 9
 _SURE_LENGTHS = 4, 7
 # The shortest and longest words that are tried in pieces.
 _SHORTEST, _LONGEST = 5, 32
+# A word that this many queries have is known to be typed on purpose.
+_USUAL = 10
 
 
 def misspellings(log: TypedLog) -> Iterator[Candidate]:
@@ -46,11 +48,18 @@ def misspellings(log: TypedLog) -> Iterator[Candidate]:
     words = np.array(log.words, object)
     typed, meant, allowed = typed[near], meant[near], allowed[near]
     edits = cpdist(words[typed], words[meant], scorer=OSA.distance)
-    seen = set()
+    seen, asked = set(), log.asked.sum(axis=0)
+    usual = sorted(words[(times >= _USUAL) & letters])
     for at in np.lexsort((-log.snippets[meant], edits)):
         if edits[at] <= allowed[at] and (pair := (typed[at], log.stems[meant[at]])) not in seen:
             seen.add(pair)
-            yield from _misspelling(log, words[typed[at]], words[meant[at]], int(edits[at]))
+            word = words[typed[at]]
+            for found in _misspelling(log, word, words[meant[at]], int(edits[at])):
+                # A word that nobody types is not what they were trying to, if another is as near.
+                odd = not (found.doubt or asked[log.stems[meant[at]]] or times[typed[at]] >= _USUAL)
+                if odd and (rival := extractOne(word, usual, scorer=OSA.distance, score_cutoff=1)):
+                    found = replace(found, doubt=f"it may be a slip of {rival[0]}")
+                yield found
 
 
 def _misspelling(log: TypedLog, word: str, meant: str, edits: int) -> Iterator[Candidate]:

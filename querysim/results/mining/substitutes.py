@@ -83,7 +83,10 @@ class _Phrases:
         lacked = 1 - np.maximum(log.kept[self.places], log.kept[ends - 1])
         self.lacked = sparse.csr_array((lacked, (self.numbers, owners)), self.queries.shape)
         self.lacked.data = self.lacked.data.clip(max=1)
-        self.last = np.bincount(self.numbers, log.stream[ends] == 0) / np.bincount(self.numbers)
+        # Only stop words follow a phrase that ends its query.
+        marks = np.flatnonzero(log.fit[log.stream] | (log.stream == 0))
+        final = log.stream[marks[marks.searchsorted(ends)]] == 0
+        self.last = np.bincount(self.numbers, final) / np.bincount(self.numbers)
         beside = np.concatenate([self.places - 1, ends])
         sides = 2 * stems[beside] + (np.arange(len(beside)) >= len(ends))
         fit = log.fit[log.stream[beside]]
