@@ -175,7 +175,9 @@ class Lookup:
         # The second half of "kindness" is only an ending.
         shares[piece_keys.targets[::2] == keys.targets[rows]] = 0
         matrix[rows] = unit(own + shares.astype(np.float32)[:, None] * (sums - own))
-        found.weights[rows] = np.where(rare & (shares > 0), weights, found.weights[rows])
+        for place in (rare & (shares > 0)).nonzero()[0].tolist():
+            at = rows[place]
+            found.weights[at], found.guesses[at] = weights[place], halves[at]
 
     def _correct(self, found: WordVectors, support: Ints) -> None:
         """Move each word most of the way to the sum of the words that it is read as."""

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, count
+from itertools import count
 
 import numpy as np
 import pyarrow as pa
@@ -130,13 +130,12 @@ def _with_guesses(queries: Queries, speller: ContextSpeller) -> Queries:
 def _number(texts: pa.Array, lexicon: Lexicon) -> tuple[Ragged, list[str]]:
     """The terms of each text, as numbers into the distinct terms. A gap is a break."""
     numbers = defaultdict(count().__next__, {GAP: BREAK})
-    lengths: list[int] = []
-    items: list[int] = []
+    starts, items = [0], list[int]()
     for part in slices(len(texts), _QUERIES_AT_ONCE):
-        read = list(lexicon.terms(texts[part].to_pylist()))
-        lengths += map(len, read)
-        items += map(numbers.__getitem__, chain.from_iterable(read))
-    return Ragged(starts_of(np.array(lengths, np.int64)), np.array(items, np.int32)), [*numbers][1:]
+        for terms in lexicon.terms(texts[part].to_pylist()):
+            items += map(numbers.__getitem__, terms)
+            starts.append(len(items))
+    return Ragged(np.array(starts), np.array(items, np.int32)), [*numbers][1:]
 
 
 def _sets(typed: Ragged, part: slice) -> tuple[Ints, Array]:

@@ -65,9 +65,11 @@ def written(text: str) -> str:
 
 def form(word: str) -> str:
     """One spelling for all the ways to type a `written` word."""
-    word = unicodedata.normalize("NFD", word.casefold().translate(_SAME_LETTER))
-    word = pattern(_EARLY_TONE).sub(r"\1\3\2", pattern(_OPTIONAL_MARKS).sub("", word) or word)
-    return unicodedata.normalize("NFC", word)
+    word = word.translate(_FORM) or word
+    if word[-1] in "aey" and not word[-2:].isascii():
+        late = pattern(_EARLY_TONE).sub(r"\1\3\2", unicodedata.normalize("NFD", word))
+        return unicodedata.normalize("NFC", late)
+    return word
 
 
 def bare(word: str) -> str:
@@ -100,6 +102,11 @@ def _as_written(letter: str) -> str:
     return {"Sc": f" {letter} ", "Cf": ""}.get(kind, " ")
 
 
+def _as_form(letter: str) -> str:
+    parts = unicodedata.normalize("NFD", letter.casefold().translate(_SAME_LETTER))
+    return unicodedata.normalize("NFC", pattern(_OPTIONAL_MARKS).sub("", parts))
+
+
 def _without_accent(letter: str) -> str:
     if "\u0300" <= letter <= "\u036f":
         return ""
@@ -118,4 +125,4 @@ def _unassigned() -> list[int]:
     return [int(edge, 16) for edge in edges.split()]
 
 
-_WRITTEN, _BARE = _Table(_as_written), _Table(_without_accent)
+_WRITTEN, _FORM, _BARE = map(_Table, (_as_written, _as_form, _without_accent))

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 from math import inf
 
 import numpy as np
@@ -216,14 +215,20 @@ def _read_chunks(chunks: pa.Array, split: Callable[[str], list[str]]) -> tuple[R
     # Most chunks are a plain word or number, perhaps at the end of a clause, and need no reading.
     bare = pc.ascii_rtrim(chunks, ".,-%")
     dots = pc.subtract(pc.binary_length(chunks), pc.binary_length(bare))
-    simple = pc.or_(pc.ascii_is_alpha(bare), pc.ascii_is_decimal(bare))
-    plain = np.asarray(pc.and_(simple, pc.less(dots, len(GAP))))
-    read = [split(chunk) for chunk in chunks.filter(~plain).to_pylist()]
-    found = [bare.filter(plain), pa.array(chain.from_iterable(read), pa.large_string())]
+    # Only a word that starts with a digit and has letters can be a number with its unit.
+    whole = pc.or_(pc.ascii_is_decimal(bare), pc.greater(bare, pa.scalar(":", bare.type)))
+    plain = np.asarray(pc.ascii_is_alnum(bare)) & np.asarray(whole) & (np.asarray(dots) < len(GAP))
+    # One flat list, because a list for each chunk would keep the garbage collector busy.
+    read: list[str] = []
+    ends = [0]
+    for chunk in chunks.filter(~plain).to_pylist():
+        read += split(chunk)
+        ends.append(len(read))
+    found = [bare.filter(plain), pa.array(read, pa.large_string())]
     words = pa.concat_arrays([pa.array([GAP], pa.large_string()), *found]).dictionary_encode()
 
     lengths = np.ones(len(chunks), np.int64)
-    lengths[~plain] = [len(pieces) for pieces in read]
+    lengths[~plain] = np.diff(ends)
     # The gap is word 0, so this shift makes it a break.
     numbers = np.empty(lengths.sum(), np.int32)
     numbers[np.argsort(np.repeat(~plain, lengths), kind="stable")] = (
