@@ -47,8 +47,8 @@ def find_inputs(change: Change, request: Request, landing: bool = False) -> list
         logs = [replace(it, options=_beside(options, it.dump)) for it in logs]
     names = [tables.source_name(it) for it in listed(request.glossaries)]
     glossaries = find_glossaries(names, change.config, change.scratch())
-    dumps = _find(change, request.dumps, "dump", options, landing)
     catalogue = _find_catalogue(change, request)
+    dumps = _find(change, request.dumps, "dump", options, landing)
     return [
         *catalogue,
         *logs,
@@ -111,8 +111,7 @@ def _find_catalogue(change: Change, request: Request) -> list[Input]:
     """The catalogue that was named, or else the model's own if its files are still in place."""
     given, source = request.options, request.catalogue
     held = [it.places[0].path for it in change.ledger.entries.values() if it.kind == "catalogue"]
-    roles = {"snippet": "snippet", "catalogue_id": "id"}
-    columns = {role: given.columns[flag] for flag, role in roles.items() if flag in given.columns}
+    columns = {it: name for it, name in given.columns.items() if it in ("snippet", "catalogue_id")}
     if source is None and not held and given.columns.keys() & {"id", "catalogue_id"}:
         raise SettingsError("--id-column and --catalogue-id-column need a --catalogue.")
     if tables.is_frame(source):

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 from msgspec.structs import replace
@@ -42,8 +43,8 @@ def take_in(
     remembered = Remembered(old.dumps, old.weight_column) if old else Remembered((), None)
     # Some stores let an edit keep a file's size and time, so --replace trusts neither.
     read = [it for it in inputs if on_change == "replace" or is_unseen(change, it)]
-    hashes = _recognise(change, inputs, read, remembered)
-    new = _admit(change, inputs, hashes, Admission(change.ledger, date, on_change, restore))
+    units = _recognise(change, inputs, read, remembered)
+    new = _admit(change, inputs, units, Admission(change.ledger, date, on_change, restore))
     wanted = _prepare(change, new, remembered, options)
     bad_rows = _count(change, wanted, _plan(change, wanted, remembered))
     if moving := arrivals.restless([it.dump for it in read if not isinstance(it.dump, Piped)]):
@@ -55,8 +56,8 @@ def take_in(
 
 def _recognise(
     change: Change, inputs: Sequence[Input], read: Sequence[Input], remembered: Remembered
-) -> dict[str, str]:
-    """The hash of each file, by path. Only the inputs in `read` are read for it."""
+) -> list[list[Unit]]:
+    """The units of each input, with their hashes. Only the inputs in `read` are read for it."""
     stamps = {it.path: arrivals.stamp(it) for given in inputs for it in given.dump.files}
     hashes = {path: change.seen[stamp] for path, stamp in stamps.items() if stamp in change.seen}
     on_disk = {it.path: it for given in read for it in given.dump.files if not is_table(it.path)}
@@ -68,16 +69,17 @@ def _recognise(
         if is_table(dump.name):
             how = remembered.options(kind, dump, given_options(options))
             bigtables.append(tables.Table(dump, LAYOUTS[kind], with_options(options, how)))
-    return hashes | hash_tables(bigtables, change.draft, change.runner)
+    hashes |= hash_tables(bigtables, change.draft, change.runner)
+    found = [units_of(it, hashes, given_options(it.options)) for it in inputs]
+    change.ledger.rehash(dict(pair for it in chain(*found) for pair in it.old_hashes.items()))
+    return found
 
 
 def _admit(
-    change: Change, inputs: Sequence[Input], hashes: Mapping[str, str], admission: Admission
+    change: Change, inputs: Sequence[Input], found: list[list[Unit]], admission: Admission
 ) -> dict[str, Unit]:
     """Enter each dump in the ledger. Gives the units that need counting, by their entry's id."""
     ledger, summary = change.ledger, change.summary
-    found = [units_of(it, hashes, given_options(it.options)) for it in inputs]
-    ledger.rehash({was: now for own in found for it in own for was, now in it.old_hashes.items()})
     for given, units in zip(inputs, found, strict=True):
         for at, unit in enumerate(units):
             # A log stays a log when the scan of a folder meets it.

@@ -24,6 +24,8 @@ from querysim.text.words import GAP
 # A page shows about ten results, so one click weighs as much as all that was shown beside it.
 ACTION_WEIGHTS = {"impression": 1.0, "click": 10.0, "click_through": 10.0, "purchase": 20.0}
 _NO_ID = fingerprint(b"")
+# What databases and data frames write for a search that had no click.
+_NULLS = ("null", "none", "nan", "n/a", "\\n")
 _MAY_BE_PRIVATE = r"@|(\pN[^\pN]*){7}"
 
 
@@ -34,14 +36,15 @@ def keyed(kind: EntryKind, rows: pa.Table, text: TextSettings) -> tuple[pa.Table
     """
     if kind == "catalogue":
         texts = _scrubbed(rows["snippet"], text, _snippet_without_private)
-        return _lookup(rows["id"], texts), Counter(products=len(rows))
+        return _lookup(rows["catalogue_id"], texts), Counter(products=len(rows))
     if "query" in rows.column_names:
         queries = _scrubbed(rows["query"], text, Lexicon.plain)
     else:
         queries = pa.repeat("", len(rows))
     if kind == "ubi-queries":
         return _lookup(rows["query_id"], queries), Counter(ubi_queries=len(rows))
-    products = _keys(rows["id"])
+    is_null = pc.is_in(pc.ascii_lower(rows["id"]), pa.array(_NULLS))
+    products = _keys(pc.if_else(is_null, "", rows["id"]))
     if kind == "clicks":
         weights = {name: rows[name] for name in ("weight", "counted") if name in rows.column_names}
         kept = pa.table({"key": products, "query": queries, **weights}).filter(products != _NO_ID)

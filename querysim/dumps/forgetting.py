@@ -107,8 +107,7 @@ def _only(name: str, found: dict[str, list[Held]]) -> list[Held]:
         if len(choices) > 1:
             more = [f"and {len(choices) - 10:,} more"] * (len(choices) > 10)
             raise SettingsError(
-                f"{name} could be any of: {', '.join(choices[:10] + more)}. "
-                "Name one by its id or its whole path."
+                f"{name} could be any of: {', '.join(choices[:10] + more)}. Name one by its id."
             )
         if len({entry.id for held in found.values() for entry, _ in held}) > 1:
             raise SettingsError(f"{name} could be any of: {', '.join(found)}. Give a whole path.")

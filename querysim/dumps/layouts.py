@@ -12,34 +12,34 @@ from querysim.tables.columns import NO_COLUMN
 from querysim.tables.dumps import beir_parts
 from querysim.tables.options import WHOLE_FILES
 
+_QUERY, _ID, _ = tables.CLICKS.roles
+_CATALOGUE_ID = replace(tables.CATALOGUE.roles[0], name="catalogue_id")
+# The roles that `build` and `update` have flags for.
+FLAGS = Kind("dump", (*tables.DUMP.roles, _ID, _CATALOGUE_ID))
+
 LAYOUTS: dict[EntryKind, Kind] = {
     "dump": tables.DUMP,
     "log": tables.LOG,
     "glossary": tables.GLOSSARY,
-    "catalogue": tables.CATALOGUE,
+    "catalogue": Kind("catalogue", (_CATALOGUE_ID, tables.CATALOGUE.roles[1])),
     "clicks": tables.CLICKS,
     "ubi-queries": tables.UBI_QUERIES,
     "ubi-events": tables.UBI_EVENTS,
 }
 JOINED = frozenset({"catalogue", "clicks", "ubi-queries", "ubi-events"})
 
-_QUERY, _ID, _ = tables.CLICKS.roles
-# The roles that `build` and `update` have flags for.
-FLAGS = Kind("dump", (*tables.DUMP.roles, _ID, replace(_ID, name="catalogue_id")))
 
-# The layouts to try in turn. A flat log may have an action_name, and UBI's queries an _id, so the
-# first two ask for more than the kind needs.
+def _events_with(name: str) -> Kind:
+    roles = (it for it in tables.UBI_EVENTS.roles if it.name in ("action", name))
+    return Kind("UBI events", tuple(replace(it, required=True) for it in roles))
+
+
+# The layouts to try, surest first: a flat log may have an action_name, and UBI's queries an _id.
 _TRIALS: list[tuple[EntryKind, Kind]] = [
-    (
-        "ubi-events",
-        Kind(
-            "UBI events",
-            tuple(replace(it, required=it.name != "query") for it in tables.UBI_EVENTS.roles),
-        ),
-    ),
+    ("ubi-events", _events_with("id")),
     ("clicks", Kind("click log", (_QUERY, replace(_ID, names=_ID.names[:2])))),
+    ("ubi-events", _events_with("query_id")),
     ("ubi-queries", tables.UBI_QUERIES),
-    ("ubi-events", tables.UBI_EVENTS),
     ("clicks", tables.CLICKS),
     ("dump", tables.DUMP),
 ]
@@ -55,6 +55,8 @@ def kind_of(unit: Unit, remembered: Remembered) -> EntryKind:
     try:
         for kind, layout in _TRIALS[: -1 if named_id else None]:
             how = overlay(remembered.earlier(kind, unit.table), unit.asked)
+            if kind.startswith("ubi"):  # Only the names of its fields show it.
+                how = {**how, "header": True, "columns": {}}
             try:
                 tables.plan(
                     unit.table, layout, with_options(tables.ReadOptions(), how), WHOLE_FILES

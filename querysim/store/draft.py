@@ -35,14 +35,15 @@ class Draft:
         self._flushes: list[Future[None]] = []
 
     def new(self, kind: str) -> str:
-        """A name, within the model, for a folder that no other run uses."""
+        """A name, within the model, for a folder of this `kind` that no other run uses."""
         return f"{kind}/{self._token}-{next(self._numbers)}"
 
     def at(self, name: str) -> str:
+        """The full path of `name`, which is within the model."""
         return files.join(self.folder, name)
 
     def keep(self, folder: Folder) -> Folder:
-        """Check that what workers wrote is here, and start to flush it to the disk."""
+        """Check that the workers' `folder` is here, and start to flush it to the disk."""
         stored = Stored(self.folder, folder)
         sizes = {file.path: file.size for file in files.walk(self.at(folder.path))}
         if any(sizes.get(stored.path(blob)) != blob.size for blob in folder.blobs):
@@ -57,6 +58,7 @@ class Draft:
         return folder
 
     def commit(self, manifest: Manifest) -> None:
+        """Publish `manifest`, once every file that it names is safe on the disk."""
         for flush in self._flushes:
             flush.result()
         pending = self.at(f".{NAME}.{self._token}")
@@ -92,6 +94,7 @@ class Draft:
                         empty.rmdir()
 
     def close(self) -> None:
+        """Stop flushing, and delete whatever was not published."""
         self._flusher.shutdown(cancel_futures=True)
         self.sweep()
 
@@ -106,7 +109,7 @@ class Draft:
 
 @contextmanager
 def edit(path: str) -> Iterator[tuple[Draft, Manifest]]:
-    """Hold an existing model, and give its manifest as it stands."""
+    """Lock the model at `path`, and give a draft for it and its manifest as it stands."""
     read_manifest(path)
     with _lock(path, path) as held, _drafting(path, held) as draft:
         yield draft, read_manifest(path)
@@ -114,7 +117,7 @@ def edit(path: str) -> Iterator[tuple[Draft, Manifest]]:
 
 @contextmanager
 def create(path: str, overwrite: bool) -> Iterator[Draft]:
-    """Hold the place of a new model. A folder that is not a model is never replaced."""
+    """Lock `path` for a new model. `overwrite` lets it replace a model, but no other folder."""
     _check_free(path, overwrite)
     if files.is_remote(path) or files.exists(path):
         with _lock(path, path) as held, _drafting(path, held) as draft:

@@ -13,6 +13,7 @@ from querysim import files
 from querysim.errors import ModelError
 from querysim.settings import Config
 from querysim.store import format_1
+from querysim.text import languages
 
 NAME = "manifest.json"
 FORMAT = "querysim"
@@ -232,7 +233,8 @@ def read_manifest(path: str) -> Manifest:
         manifest = msgspec.convert(plain, Manifest)
     except msgspec.ValidationError as error:
         raise ModelError(f"{path} needs a newer querysim, or is damaged: {error}.") from None
-    return manifest
+    text = languages.as_counted(manifest.config.text, manifest.reading)
+    return replace(manifest, config=replace(manifest.config, text=text))
 
 
 def read_latest(path: str, read: Callable[[Manifest], Found]) -> Found:

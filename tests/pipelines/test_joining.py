@@ -13,8 +13,11 @@ import pytest
 import querysim
 from querysim import pipelines
 from querysim.dumps.clicks import ACTION_WEIGHTS
+from querysim.dumps.layouts import kind_of
+from querysim.dumps.remembered import Remembered
+from querysim.dumps.units import Unit
 from querysim.errors import InputError, ModelError
-from querysim.tables import ReadOptions
+from querysim.tables import ReadOptions, find_dumps
 from tests.dumps import make_rows, total_counts
 
 update = partial(pipelines.update, "model", settle=0)
@@ -70,7 +73,7 @@ def test_a_joined_build_equals_that_of_rows_joined_beforehand(monkeypatch, run_b
     monkeypatch.setattr("querysim.transforms.join.RUN_BYTES", run_bytes)
     log = clicks(1) + [("cat fur", id_, 2) for id_ in PRODUCTS] + [("cat fur", "p1", 1)] * 99
     options = ReadOptions(columns={"weight": "clicks"})
-    save("clicks.csv", "query product_id clicks", [*log, ("no click", "", 0), ("a", "gone", 1)])
+    save("clicks.csv", "query product_id clicks", [*log, ("no click", "NULL", 0), ("a", "gone", 1)])
     summary = pipelines.build("clicks.csv", "model", catalogue=catalogue(), options=options)
     assert summary.counters["unmatched_ids"] == 1 + sum(id_ == "gone" for _, id_, _ in log)
     assert summary.counters["clicks_without_id"] == 1
@@ -130,6 +133,25 @@ def test_id_columns_can_be_named_and_are_remembered(run):
     assert "whose id is not in the catalogue" in told
     update("1.csv")
     assert_counts_as([clicks(0), clicks(1)])
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("query,snippet\ncat,cat fur", "dump"),
+        ("query,snippet,sku\ncat,cat fur,p1", "clicks"),
+        ("cat fur,p1\ndog vet,p2", "clicks"),
+        ("p1\np2", "dump"),
+        ("query_id,user_query,action_name,product_id\n7,cat,click,p1", "clicks"),
+        ("_id,query_id,user_query\na,7,cat", "ubi-queries"),
+        ("_id,query_id,user_query,action_name\na,7,cat,hover", "ubi-events"),
+        ("user_query,action_name,event_attributes.object.object_id\ncat,click,p1", "ubi-events"),
+    ],
+)
+def test_a_table_shows_its_kind_by_its_columns(text, kind):
+    Path("table.csv").write_text(text)
+    unit = Unit(find_dumps(["table.csv"])[0], "dump", {}, {}, {})
+    assert kind_of(unit, Remembered((), None)) == kind
 
 
 def test_kept_rows_hold_nothing_private_and_damage_to_them_is_found():

@@ -15,7 +15,7 @@ import pytest
 import querysim
 from querysim import pipelines
 from querysim.errors import InputError, SettingsError
-from querysim.store.manifest import digest, read_manifest
+from querysim.store.manifest import checksum, digest, read_manifest
 from querysim.tables import ReadOptions
 from tests.dumps import make_pairs, make_rows, total_counts
 
@@ -183,7 +183,7 @@ def test_a_dump_stays_the_same_when_it_is_compressed_or_moved():
     assert_holds("landing/2.csv.gz")
 
 
-def as_format_1():
+def as_format_1(forgotten):
     """Rewrite the manifest as format 1 would have it, which hashed compressed files as stored."""
     manifest, plain = read_manifest("model"), json.loads(Path("model/manifest.json").read_text())
     for entry, stored in zip(manifest.dumps, plain["dumps"], strict=True):
@@ -191,6 +191,8 @@ def as_format_1():
         stored |= {"id": entry.id, "paths": [place["path"]], "date": place["date"]}
         stored |= {"contents": list(entry.old_hashes or entry.contents), "files": [place["path"]]}
     plain |= {"format_version": 1, "seen": {}}
+    contents = [digest([checksum(Path(forgotten).read_bytes())])]
+    plain["forgotten"] = [stored | {"paths": [forgotten], "contents": contents, "parts": []}]
     del plain["checksum"]
     Path("model/manifest.json").write_text(json.dumps(plain | {"checksum": digest(plain)}))
 
@@ -200,10 +202,12 @@ def test_format_1_knows_its_compressed_files_again():
         compress(write(f"landing/{n}.csv", n))
     pipelines.build("landing/*", "model")
     shutil.copytree("model", "new")
-    as_format_1()
+    compress(write("landing/private.csv", 2))
+    as_format_1(forgotten="landing/private.csv.gz")
     pipelines.merge(["model", "new"], "both")
     assert total_counts("both") == total_counts("new")
     assert not update("landing").changed
+    assert b"private.csv" not in Path("model/manifest.json").read_bytes()
     Path("landing/0.csv").write_bytes(gzip.decompress(Path("landing/0.csv.gz").read_bytes()))
     assert not update("landing").changed
 
