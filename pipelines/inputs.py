@@ -111,7 +111,9 @@ def _find_catalogue(change: Change, request: Request) -> list[Input]:
     """The catalogue that was named, or else the model's own if its files are still in place."""
     given, source = request.options, request.catalogue
     held = [it.places[0].path for it in change.ledger.entries.values() if it.kind == "catalogue"]
-    columns = {it: name for it, name in given.columns.items() if it in ("snippet", "catalogue_id")}
+    # Tonight's flags describe tonight's files, not a catalogue that the model only remembers.
+    roles = ["catalogue_id"] if source is None else ["catalogue_id", "snippet"]
+    columns = {role: name for role, name in given.columns.items() if role in roles}
     if source is None and not held and given.columns.keys() & {"id", "catalogue_id"}:
         raise SettingsError("--id-column and --catalogue-id-column need a --catalogue.")
     if tables.is_frame(source):
@@ -122,6 +124,8 @@ def _find_catalogue(change: Change, request: Request) -> list[Input]:
         dump = tables.Dump(name, tuple(file for it in found for file in it.files))
     else:
         return []
+    if source is None:
+        given = ReadOptions()
     options = _beside(given, dump) if listed(request.dumps) else given
     return [Input(dump, "catalogue", replace(options, columns=columns), source is not None)]
 

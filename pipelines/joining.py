@@ -197,7 +197,7 @@ def _check_matches(
     faults = {
         "events have their query_id among the UBI queries. Give those of the same days": events,
         f"clicks have their id in {name}. Name the id columns with --id-column and "
-        "--catalogue-id-column": found,
+        "--catalogue-id-column, or read an ordinary dump with --id-column none": found,
     }
     for fault, outcomes in faults.items():
         arrived = [at for at in outcomes if at in new]

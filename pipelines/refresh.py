@@ -114,7 +114,7 @@ def forget(
         elif age is not None:
             ledger.drop(forgetting.older_than(ledger, age))
         else:
-            found = {name: forgetting.named(ledger, name) for name in names}
+            found = forgetting.named(ledger, names)
             change.summary.notes += [f"{it} was forgotten before." for it in found if not found[it]]
             ledger.drop(held for places in found.values() for held in places)
         publish(change, keep_basis=keep_basis)

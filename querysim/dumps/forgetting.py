@@ -18,41 +18,17 @@ _APART_SECONDS = 60
 _DAY = re.compile(r"(?<!\d)(20\d\d)\D?(0[1-9]|1[0-2])\D?([0-3]\d)(?!\d)")
 
 
-def named(ledger: Ledger, name: str) -> list[Held]:
-    """What `name` stands for: a path or folder, the ending of one, or the start of a dump's id.
+def named(ledger: Ledger, names: Sequence[str]) -> dict[str, list[Held]]:
+    """What each of `names` stands for: a path or folder, its ending, or the start of a dump's id.
 
     A name whose dump is forgotten already gives nothing. A whole path never stands for the ending
     of another, even once it is forgotten, so that running a command again changes nothing.
     """
-    if not name.strip("/ "):
-        raise SettingsError("a dump's name cannot be empty. `querysim info` lists the names.")
     below: dict[str, list[Held]] = {}
     for entry, place in ledger.places():
         for path in {*lineage(place.path), *map(uncompressed, place.aliases)}:
             below.setdefault(path, []).append((entry, place))
-    whole, ending = uncompressed(files.absolute(name)), uncompressed(name.strip("/"))
-    if whole in below:
-        return _only(name, {whole: below[whole]})
-    if name_hash(whole) in ledger.forgotten_names:
-        return []
-    found = {path: held for path, held in below.items() if f"/{path}".endswith(f"/{ending}")}
-    ids = [it.dump_id for it in ledger.forgotten]
-    if len(name) >= _SHORTEST_ID:
-        dumps = dumps_of(ledger.entries.values())
-        found |= {it[0][1].dump_id: it for it in dumps if it[0][1].dump_id.startswith(name)}
-    if found:
-        return _only(name, found)
-    if name_hash(ending) in ledger.forgotten_names or (
-        len(name) >= _SHORTEST_ID and any(it.startswith(name) for it in ids)
-    ):
-        return []
-    for _, place in ledger.places():
-        if any(path == files.absolute(name) or path.endswith(f"/{name}") for path in place.files):
-            raise SettingsError(
-                f"{name} was counted as a part of {place.path}, and cannot be forgotten alone. "
-                "Forget that dump, then update with --restore and the files to keep."
-            )
-    raise SettingsError(f"the model has no dump called {name}. `querysim info` lists them.")
+    return {name: _find(ledger, below, name) for name in names}
 
 
 def beyond(ledger: Ledger, keep: int) -> list[Held]:
@@ -94,6 +70,34 @@ def parse_age(age: timedelta | str) -> timedelta:
         if match and match[2] != "m" and match[2] in (letter, unit, unit[:-1]):
             return timedelta(**{unit: float(match[1])})
     raise SettingsError(f"{age!r} is not an age like 30d, 12h, 4w or 90minutes.")
+
+
+def _find(ledger: Ledger, below: dict[str, list[Held]], name: str) -> list[Held]:
+    if not name.strip("/ "):
+        raise SettingsError("a dump's name cannot be empty. `querysim info` lists the names.")
+    whole, ending = uncompressed(files.absolute(name)), uncompressed(name.strip("/"))
+    if whole in below:
+        return _only(name, {whole: below[whole]})
+    if name_hash(whole) in ledger.forgotten_names:
+        return []
+    found = {path: held for path, held in below.items() if f"/{path}".endswith(f"/{ending}")}
+    ids = [it.dump_id for it in ledger.forgotten]
+    if len(name) >= _SHORTEST_ID:
+        dumps = dumps_of(ledger.entries.values())
+        found |= {it[0][1].dump_id: it for it in dumps if it[0][1].dump_id.startswith(name)}
+    if found:
+        return _only(name, found)
+    if name_hash(ending) in ledger.forgotten_names or (
+        len(name) >= _SHORTEST_ID and any(it.startswith(name) for it in ids)
+    ):
+        return []
+    for _, place in ledger.places():
+        if any(path == files.absolute(name) or path.endswith(f"/{name}") for path in place.files):
+            raise SettingsError(
+                f"{name} was counted as a part of {place.path}, and cannot be forgotten alone. "
+                "Forget that dump, then update with --restore and the files to keep."
+            )
+    raise SettingsError(f"the model has no dump called {name}. `querysim info` lists them.")
 
 
 def _only(name: str, found: dict[str, list[Held]]) -> list[Held]:

@@ -50,10 +50,13 @@ def kind_of(unit: Unit, remembered: Remembered) -> EntryKind:
     named_id = unit.asked.get("columns", {}).get("id")
     if beir_parts(unit.table) or named_id == NO_COLUMN:
         return "dump"
+    trials = _TRIALS[:-1] if named_id else _TRIALS
+    if not named_id and remembered.earlier("dump", unit.table).get("columns", {}).get("id"):
+        trials = [_TRIALS[-1], *trials]  # Earlier dumps had ids too, and were not to be joined.
     # The reader's notes would tell of the trials, too.
     listeners, notes.listeners[:] = notes.listeners[:], []
     try:
-        for kind, layout in _TRIALS[: -1 if named_id else None]:
+        for kind, layout in trials:
             how = overlay(remembered.earlier(kind, unit.table), unit.asked)
             if kind.startswith("ubi"):  # Only the names of its fields show it.
                 how = {**how, "header": True, "columns": {}}

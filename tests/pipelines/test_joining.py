@@ -133,6 +133,11 @@ def test_id_columns_can_be_named_and_are_remembered(run):
     assert "whose id is not in the catalogue" in told
     update("1.csv")
     assert_counts_as([clicks(0), clicks(1)])
+    # A dump's own flags leave the catalogue alone, and hold for the next dump like it.
+    dumps = [save(f"d/{n}.csv", "query shown id", [("cat", "cat fur", n)]) for n in range(2)]
+    options = ReadOptions(columns={"id": "none", "snippet": "shown"}, encoding="cp1252")
+    assert update(dumps[0], options=options).counters["snippets_read"] == 1
+    assert update(dumps[1]).counters["snippets_read"] == 1
 
 
 @pytest.mark.parametrize(
