@@ -4,10 +4,12 @@ They join ("kit kat"), measure ("1 1/2 in"), negate ("without sleeves") and poin
 docs/text.md gives the rules with examples, and grammar.toml the words that they look for.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from enum import IntEnum
+from itertools import filterfalse, repeat
 from math import inf
 from operator import add
+from string import ascii_lowercase
 
 from querysim.text import languages, private
 from querysim.text.numerals import is_fraction, is_number
@@ -22,6 +24,10 @@ _MOST_RUNS = 4
 _ID_RUNS = _ID_DIGITS = 6
 _SHORTEST_NEGATED = 4
 _CURRENCIES = frozenset("$€£¥")
+
+_MOST_KEPT, _LONGEST_KEPT = 1 << 16, 32
+# The cues, as bits.
+_NUMERIC, _LETTER, _NEGATING, _POINTING, _CARRYING = 1, 2, 4, 8, 16
 
 
 class Role(IntEnum):
@@ -74,37 +80,56 @@ class Grammar:
         self._negating = self._negators.union(self._suffixes)
         self._small = stop | self._negating | self._sources | self._goals
         self._wordy = stop - self._glue
+        self._chunks: dict[str, tuple[tuple[str, ...], int]] = {}
+        self._cues = dict.fromkeys([*stop, *ascii_lowercase], 0)
+        for cue, words in (
+            (_LETTER, frozenset(ascii_lowercase) - stop),
+            (_NEGATING, self._negating),
+            (_POINTING, self._goals),
+            (_CARRYING, self._carriers.union(it for it in stop if len(it) == 1)),
+        ):
+            self._cues |= {word: self._cues.get(word, 0) | cue for word in words}
 
-    def read(self, texts: Iterable[str]) -> Iterator[list[str]]:
-        """The terms of each text, in typed order. Each rule runs only where its cue is."""
-        chunks: dict[str, list[str]] = {}
-        numeric: set[str] = set()
-        letters: set[str] = set()
-        listed = self._costs.keys()
-        for text in texts:
-            if not text.isascii() or '"' in text or "'" in text:
-                text = unquoted(text)
-            words: list[str] = []
-            for chunk in text.split():
-                if chunk not in chunks:
-                    chunks[chunk] = found = self._read_chunk(chunk)
-                    for word in found:
-                        if not word.isalpha():
-                            numeric.add(word)
-                        elif len(word) == 1 and word.isascii() and word not in self._stop:
-                            letters.add(word)
-                words += chunks[chunk]
-            if has_digits := not numeric.isdisjoint(words):
-                words = self._measure(words)
-            if not letters.isdisjoint(words):
-                words = self._join_letters(words)
-            pairs = [*map(add, words, words[1:])]
-            pairs += [pair[:-1] for pair in pairs if pair[-1] == "s"]
-            if has_digits or not listed.isdisjoint(pairs):
-                words = self._join(words)
-            if not self._small.isdisjoint(words):
-                words = self._relate(words)
-            yield words
+    def read(self, text: str) -> list[str]:
+        """The terms of a query, in typed order. Each rule runs only if a word has its cue."""
+        if not text.isascii() or '"' in text or "'" in text:
+            text = unquoted(text)
+        words: list[str] = []
+        cues, known = 0, self._chunks.get
+        for chunk in text.split():
+            own, cue = known(chunk) or self._learn(chunk)
+            words += own
+            cues |= cue
+        if cues & _NUMERIC:
+            words = self._measure(words)
+        if cues & _LETTER:
+            words = self._join_letters(words)
+        if len(words) > 1 and self._may_join(words, cues):
+            words = self._join(words)
+        # "nonfiction" on its own is about fiction.
+        if cues & _NEGATING and not (len(words) == 2 and words[0] in self._prefixes):
+            words = self._negate(words)
+        if cues & _POINTING:
+            self._point(words)
+        if cues & _CARRYING and len(self._wordy.intersection(words)) <= 1:
+            self._stress(words)
+        return words
+
+    def _learn(self, chunk: str) -> tuple[tuple[str, ...], int]:
+        """The words of some text without spaces, and their cues. Both are kept for next time."""
+        if chunk.isascii() and chunk.isalpha():
+            words = self._without_affix(self._fold(chunk.lower()))
+        else:
+            words = self._read_chunk(chunk)
+        cues = 0
+        for word in words:
+            cues |= self._cues.get(word, 0 if word.isalpha() else _NUMERIC)
+        found = tuple(words), cues
+        if len(chunk) <= _LONGEST_KEPT:
+            if len(self._chunks) >= _MOST_KEPT:
+                self._chunks.clear()
+            self._chunks[chunk] = found
+        return found
 
     def _read_chunk(self, chunk: str) -> list[str]:
         """The smallest parts of some text, so that it makes no difference how they were joined."""
@@ -135,13 +160,16 @@ class Grammar:
 
     def _measure(self, words: list[str]) -> list[str]:
         """Mark ids, and give each number and unit one spelling. Other signs are dropped."""
-        if self._ids:
+        odd = "".join(filterfalse(str.isalpha, words))
+        if self._ids and (len(odd) >= private.LEAST_DIGITS or "@" in odd):
             words = [with_role(it, Role.ID) if own else it for it, own in private.gather(words)]
         words = _whole_numbers(words)
         terms: list[str] = []
         for at, word in enumerate(words):
             before = words[at - 1] if at else ""
-            if is_number(word):
+            if word.isalpha() and word not in self._units:
+                terms.append(word)
+            elif is_number(word):
                 word = self._fold(word)
                 if len(word) == _ID_DIGITS and word.isdigit() and not word.endswith("00"):
                     word = with_role(word, Role.ID)
@@ -186,6 +214,15 @@ class Grammar:
             joining = letter
         return terms
 
+    def _may_join(self, words: list[str], cues: int) -> bool:
+        """A quick test that spares most queries `_join`."""
+        listed, joined = self._costs.keys(), list(map(add, words, words[1:]))
+        if cues & _NUMERIC:
+            threes = list(map(add, joined, words[2:]))
+            joined += [*threes, *map(add, threes, words[3:])]
+        singulars = map(str.removesuffix, joined, repeat("s"))
+        return not (listed.isdisjoint(joined) and listed.isdisjoint(singulars))
+
     def _join(self, words: list[str]) -> list[str]:
         """Read neighbours as the one word that they spell, if the model lists it."""
         terms, at = [], 0
@@ -224,20 +261,12 @@ class Grammar:
         """That of the word, or else of the word whose plural it may be."""
         return self._costs.get(joined) or self._costs.get(joined.removesuffix("s"), inf)
 
-    def _relate(self, words: list[str]) -> list[str]:
-        """Give roles to words, by the small words around them."""
-        # "nonfiction" on its own is about fiction.
-        one_word = len(words) == 2 and words[0] in self._prefixes
-        if not (one_word or self._negating.isdisjoint(words)):
-            words = self._negate(words)
-        if not self._goals.isdisjoint(words):
-            self._point(words)
-        if len(self._wordy.intersection(words)) <= 1:
-            for at, word in enumerate(words):
-                label = len(word) == 1 and word in self._stop and 0 < at == len(words) - 1
-                if label or word in self._carriers:
-                    words[at] = with_role(word, Role.STRESSED)
-        return words
+    def _stress(self, words: list[str]) -> None:
+        """Mark the stop words that carry a query: "can opener", "vitamin a". In place."""
+        for at, word in enumerate(words):
+            label = len(word) == 1 and word in self._stop and 0 < at == len(words) - 1
+            if label or word in self._carriers:
+                words[at] = with_role(word, Role.STRESSED)
 
     def _negate(self, words: list[str]) -> list[str]:
         """Replace each negator and the word that it governs by one negated term."""
@@ -282,9 +311,9 @@ def _whole_numbers(words: list[str]) -> list[str]:
     """Join the numbers that were typed in parts: "1 1/2", "10 000"."""
     joined = words[:1]
     for word in words[1:]:
-        if joined[-1].isdigit() and is_fraction(mixed := f"{joined[-1]}-{word}"):
+        if "/" in word and joined[-1].isdigit() and is_fraction(mixed := f"{joined[-1]}-{word}"):
             joined[-1] = mixed
-        elif joined[-1].isdigit() and len(word) == 3 and word.isdigit() and word[0] == "0":
+        elif word[0] == "0" and len(word) == 3 and word.isdigit() and joined[-1].isdigit():
             joined[-1] += word
         else:
             joined.append(word)

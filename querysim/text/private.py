@@ -12,7 +12,7 @@ from querysim.sketches.arrays import runs, sum_runs
 from querysim.sketches.streams import BREAK, Stream
 
 # The shortest phone number, without its area code.
-_LEAST_DIGITS = 7
+LEAST_DIGITS = 7
 _DIGIT = re.compile(r"\d")
 _ROUND = re.compile(r"[1-9][\d,.]{0,3}[0,.]*")
 # A run of numbers is judged by four counts. They share one integer, so that one sum gives them all.
@@ -22,11 +22,9 @@ _FULL = 0xFFFF
 
 def is_private(word: str) -> bool:
     """Whether a word is an e-mail address, or has seven digits and is no round number."""
-    if len(word) < _LEAST_DIGITS or word.isalpha():
+    if len(word) < LEAST_DIGITS or word.isalpha():
         return "@" in word
-    return "@" in word or (
-        len(_DIGIT.findall(word)) >= _LEAST_DIGITS and not _ROUND.fullmatch(word)
-    )
+    return "@" in word or (len(_DIGIT.findall(word)) >= LEAST_DIGITS and not _ROUND.fullmatch(word))
 
 
 def gather(words: Sequence[str]) -> Iterator[tuple[str, bool]]:
@@ -82,4 +80,4 @@ def _is_one_number(counts: Any) -> Any:
     digits, years, long, uneven = (counts // it & _FULL for it in (_DIGITS, _YEARS, _LONG, _UNEVEN))
     dates = (years > 0) & (long == 0) & (digits <= 8 * years) & (digits < 15)
     spared = dates | ((digits < 9) & ((years > 0) | (uneven == 0)))
-    return (digits >= _LEAST_DIGITS) & (spared == 0)
+    return (digits >= LEAST_DIGITS) & (spared == 0)

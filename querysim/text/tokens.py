@@ -22,6 +22,7 @@ from querysim.text.words import GAP, PUNCTUATION, split_words
 
 # Nearly any two letters are some word, and so are many rare runs of three or four.
 _SHORTEST_HALF, _DEAREST_HALVES = 3, 33.0
+_LONGEST_COMPOUND = 32
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class Lexicon:
         self._settings, self.speller = settings, speller
         self._search = settings.rule == "search"
         self._stem = languages.stemmer(settings)
+        self._halves: dict[str, tuple[str, ...]] = {}
         self.bigrams = settings.bigrams
         # "we'll" must not become "well", but "dont" is "don't".
         self._contractions = {word: word for word in settings.stop_words if "'" in word}
@@ -164,15 +166,21 @@ class Lexicon:
 
     def terms(self, queries: Iterable[str]) -> Iterator[list[str]]:
         """The terms of each query, in typed order: forms, with any roles (see `grammar`)."""
-        return self._grammar.read(queries) if self._search else map(split_words, queries)
+        return map(self._grammar.read if self._search else split_words, queries)
 
     def halves(self, word: str) -> tuple[str, ...]:
         """The likeliest two listed words that a form is made of, or nothing."""
-        costs, best = self.costs, (inf, 0)
-        for cut in range(_SHORTEST_HALF, len(word) - _SHORTEST_HALF + 1) if len(word) < 32 else ():
-            if word[:cut] in costs and word[cut:] in costs:
-                best = min(best, (costs[word[:cut]] + costs[word[cut:]], cut))
-        return (word[: best[1]], word[best[1] :]) if best[0] < _DEAREST_HALVES else ()
+        if not 2 * _SHORTEST_HALF <= len(word) <= _LONGEST_COMPOUND:
+            return ()
+        if (halves := self._halves.get(word)) is None:
+            costs, best = self.costs, (inf, 0)
+            for cut in range(_SHORTEST_HALF, len(word) - _SHORTEST_HALF + 1):
+                if word[:cut] in costs and word[cut:] in costs:
+                    best = min(best, (costs[word[:cut]] + costs[word[cut:]], cut))
+            halves = (word[: best[1]], word[best[1] :]) if best[0] < _DEAREST_HALVES else ()
+            if word in costs:
+                self._halves[word] = halves
+        return halves
 
     @cached_property
     def costs(self) -> dict[str, float]:

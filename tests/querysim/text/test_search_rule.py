@@ -194,7 +194,7 @@ def test_case_normal_form_and_spacing_make_no_difference(text, by):
 
 @given(st.lists(TEXTS, min_size=1, max_size=5))
 def test_a_query_is_read_the_same_in_any_company(texts):
-    assert list(ENGLISH.terms(texts)) == [next(ENGLISH.terms([text])) for text in texts]
+    assert list(ENGLISH.terms(texts)) == [next(lexicon().terms([text])) for text in texts]
 
 
 def test_characters_that_only_a_later_python_knows_are_no_part_of_a_word():
