@@ -6,7 +6,7 @@ cheap if it looks like a word. The costs were fitted together with those in `sli
 """
 
 from bisect import bisect
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from math import log
 from typing import NamedTuple
 
@@ -35,14 +35,15 @@ _MANY_WORDS, _CROWDED, _CROWDED_EDIT = 8000, 0.4, 0.8
 _IN_TEXT, _LONG = 1.5, 11
 # A listed word with a suffix that the dump never gave it.
 _NEW_FORM = 2.0
-# Words run together cost this, and more for each missing space.
-_RUN_TOGETHER, _SPACE = 5.0, 1.0
+# Words run together cost this, and more for each missing space and for a slip besides.
+_RUN_TOGETHER, _SPACE, _SLIP_IN_PIECE = 5.0, 1.0, 0.5
 # Pieces that go together in the text cost less. Others cost more if one is this short.
 _PHRASE, _TINY_PIECE = 2.5, {1: 10.0, 2: 1.0}
 # Only a word this long, with no reading this cheap, is tried in further ways.
 _SHORTEST_HARD, _LIKELY = 6, 5.5
-# Support is this much of `Usage.strength`, summed over the words within reach, up to a limit.
-_SUPPORT, _REACH, _MOST_SUPPORT = 1.2, 4, 3.5
+# Support is this much of `Usage.support`, up to a limit. It comes from so many words each side.
+_SUPPORT, _MOST_SUPPORT = 1.2, 3.5
+REACH = 4
 _MOST_READINGS = 5
 _WORDS_AT_ONCE = 1024
 
@@ -100,10 +101,13 @@ def find_readings(
 
 def choose(usage: Usage, readings: Sequence[Reading], stems: Sequence[int], at: int) -> Reading:
     """The best of the `readings` of word `at`, in a query whose words have these `stems`."""
-    others = [*stems[max(at - _REACH, 0) : at], *stems[at + 1 : at + 1 + _REACH]]
+    others = [*stems[max(at - REACH, 0) : at], *stems[at + 1 : at + 1 + REACH]]
     if len(readings) == 1 or not others:
         return readings[0]
-    return min(readings, key=lambda it: it.cost - _support(usage, it.stems, others))
+    return min(
+        readings,
+        key=lambda it: it.cost - min(_SUPPORT * usage.support(it.stems, others), _MOST_SUPPORT),
+    )
 
 
 def choose_all(
@@ -117,8 +121,8 @@ def choose_all(
     unsure[[word for word, own in readings.items() if len(own) > 1]] = True
     places = unsure[queries.items].nonzero()[0]
     owners = queries.starts.searchsorted(places, "right") - 1
-    firsts = np.maximum(queries.starts[owners], places - _REACH).tolist()
-    lasts = np.minimum(queries.starts[owners + 1], places + _REACH + 1).tolist()
+    firsts = np.maximum(queries.starts[owners], places - REACH).tolist()
+    lasts = np.minimum(queries.starts[owners + 1], places + REACH + 1).tolist()
     for query, place, first, last in zip(
         owners.tolist(), places.tolist(), firsts, lasts, strict=True
     ):
@@ -128,17 +132,12 @@ def choose_all(
             yield query, word, best
 
 
-def _support(usage: Usage, stems: Iterable[int], others: Sequence[int]) -> float:
-    strength = max([sum([usage.strength(stem, other) for other in others]) for stem in stems])
-    return min(_SUPPORT * strength, _MOST_SUPPORT)
-
-
 class _Typed:
     """A word that is not listed, and its readings so far. The first is the word as it stands."""
 
     def __init__(self, speller: ContextSpeller, word: str, stem: int) -> None:
         usage = speller.usage
-        kin = *usage.bases(word), word + usage.ending
+        kin = *usage.bases(word), usage.inflect(word)
         has_suffix = not speller.places.keys().isdisjoint(kin)
         # Among many words, an irregular new form is more likely a slip: "recipie".
         has_stem = stem in usage.known_stems and (has_suffix or not speller.is_ample)
@@ -186,21 +185,17 @@ def _add_corrections(speller: ContextSpeller, typed: list[_Typed]) -> None:
     for cost, at, owner, edits in _near(speller, [it.word for it in typed], len(_LENGTHS)):
         own, meant = typed[at], speller.words[owner]
         cost += crowding * (_CROWDED + _CROWDED_EDIT * (edits - 1))
-        inflected = own.word == meant + usage.ending or meant == own.word + usage.ending
+        inflected = usage.inflect(meant) == own.word or usage.inflect(own.word) == meant
         if cost + LEAST_SLIP * edits < own.best + _MOST_SUPPORT and not inflected:
-            cost += slip_cost(own.word, meant) + (
-                scarcity and 2 * scarcity * _is_risky(own.word, meant)
-            )
+            cost += slip_cost(own.word, meant) + 2 * scarcity * _is_risky(own.word, meant)
             own.add(Reading(cost, (meant,), (usage.stems.item(owner),)))
 
 
 def _is_risky(word: str, meant: str) -> bool:
     """As with "soap" for "soup" and "heater" for "theater", but not "tabel" for "table"."""
-    return (
-        sorted(word) != sorted(meant)
-        if word[0] != meant[0]
-        else len(word) <= SHORT and set(word) != set(meant)
-    )
+    if word[0] != meant[0]:
+        return sorted(word) != sorted(meant)
+    return len(word) <= SHORT and set(word) != set(meant)
 
 
 def _scarcity(speller: ContextSpeller) -> float:
@@ -233,11 +228,13 @@ def _add_mended_parts(speller: ContextSpeller, typed: list[_Typed]) -> None:
         (own, head, _, tail), meant = trials[at], speller.words[owner]
         stem, whole = usage.stems.item(owner), head + meant + tail
         if not head and tail == usage.ending:
-            if whole not in listed and not meant.endswith(tail):
+            if whole not in listed and whole == usage.inflect(meant):
                 own.add(Reading(prior + _NEW_FORM + slip_cost(own.word, whole), (whole,), (stem,)))
         elif usage.strength(stem, usage.stems.item(listed[head or tail])):
             reading = _in_pieces(speller, (head, meant) if head else (meant, tail))
-            own.add(reading._replace(cost=reading.cost + slip_cost(own.word, whole)))
+            own.add(
+                reading._replace(cost=reading.cost + _SLIP_IN_PIECE + slip_cost(own.word, whole))
+            )
 
 
 def _add_splits(speller: ContextSpeller, typed: list[_Typed]) -> None:

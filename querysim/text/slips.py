@@ -12,7 +12,7 @@ _OMITTED, _OMITTED_QUIET = 1.7, 0.9
 _ADDED, _ADDED_QUIET, _ADDED_NEARBY = 4.1, 2.1, 3.0
 _REPLACED, _REPLACED_ALIKE, _REPLACED_NEARBY = 3.5, 2.0, 2.4
 # People seldom get the first letter wrong, and another last letter is often just another form.
-_AT_START, _AT_END = 2.3, 0.7
+_AT_START, _AT_END = 2.0, 0.7
 # Short words lie so close together ("horse", "house") that a stray letter is often no slip.
 SHORT, _STRAY_IN_SHORT = 5, 1.2
 LEAST_SLIP = _OMITTED_QUIET

@@ -49,6 +49,10 @@ class Usage:
         at = _place(self.pairs, stem ^ other)
         return self.strengths.item(at) if at >= 0 else 0.0
 
+    def support(self, stems: Sequence[int], others: Sequence[int]) -> float:
+        """The summed strength with the stems `others`, of whichever of `stems` has most."""
+        return max([sum([self.strength(stem, other) for other in others]) for stem in stems])
+
     def is_real(self, word: str) -> bool:
         """Whether the text or the log shows that this word, which is not listed, is meant."""
         return _place(self.real, fingerprint(word.encode())) >= 0
@@ -72,6 +76,10 @@ class Usage:
         """What is left of `word` without each productive suffix that it has."""
         endings = self._endings
         return [word[:-size] for size in _suffix_sizes(word) if word[-size:] in endings]
+
+    def inflect(self, word: str) -> str:
+        """`word` with the commonest suffix, unless it ends in that already."""
+        return word if word.endswith(self.ending) else word + self.ending
 
     @cached_property
     def ending(self) -> str:
