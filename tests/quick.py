@@ -5,6 +5,7 @@ So no test needs a mark. The one job that still runs builds the model that many 
 
 import sys
 import threading
+from multiprocessing.process import BaseProcess
 
 import apache_beam as beam
 import pytest
@@ -16,15 +17,23 @@ class Quick:
     """The pytest plugin."""
 
     def __init__(self):
+        from playwright.sync_api import PlaywrightContextManager
+
         self.is_watching = False
         sys.addaudithook(lambda event, _: event in _EVENTS and self.skip(event))
-        run = beam.Pipeline.run
+        # These raise no event, or only where a skip would not get through.
+        self.skip_at(beam.Pipeline, "run")
+        self.skip_at(BaseProcess, "start")
+        self.skip_at(PlaywrightContextManager, "__enter__")
 
-        def skip_or_run(pipeline, *arguments):
-            self.skip("a Beam job")
-            return run(pipeline, *arguments)
+    def skip_at(self, owner, name):
+        method = getattr(owner, name)
 
-        beam.Pipeline.run = skip_or_run
+        def skip_or_call(*arguments, **options):
+            self.skip(f"{owner.__name__}.{name}")
+            return method(*arguments, **options)
+
+        setattr(owner, name, skip_or_call)
 
     def skip(self, cause):
         if self.is_watching and threading.current_thread() is threading.main_thread():
