@@ -11,7 +11,7 @@ import pyarrow as pa
 from querysim.score.fitted import Fitted, Wording
 from querysim.score.lookup import Lookup
 from querysim.score.word_roles import turn_roles, weigh_roles
-from querysim.sketches.arrays import Array, Cells, Ints, Ragged, ranges, starts_of
+from querysim.sketches.arrays import Array, Cells, Ints, Ragged, ranges, starts_of, sum_runs
 from querysim.sketches.composition import compose
 from querysim.sketches.measures import Layout, measure
 from querysim.sketches.sums import add_rows, cosines
@@ -116,7 +116,9 @@ def score_pairs(queries: Queries, lookup: Lookup) -> pa.Table:
         scores[rows] = composer.compare(composer.compose(rows), composer.compose(pairs + rows))
 
     each(score, composer.steps(slice(pairs), slice(pairs, None)), lookup.threads)
-    flags = composer.found.support > 0, ~queries.keys.stop
-    known, asked = (queries.count(it, lookup.threads).reshape(2, -1).sum(axis=0) for it in flags)
+    # One sum counts the known words in its high half, and all but the stop words in its low half.
+    flags = (composer.found.support > 0) * (1 << 32) + ~queries.keys.stop
+    counts = sum_runs(flags.take(queries.members), queries.starts)
+    known, asked = np.divmod(counts[:pairs] + counts[pairs:], 1 << 32)
     coverage = known / np.maximum(asked, 1)
     return pa.table({"similarity": pa.array(scores, mask=np.isnan(scores)), "coverage": coverage})

@@ -1,7 +1,9 @@
 """From the words of queries to their vectors and weights, whether the model knows them or not."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any
 
@@ -36,6 +38,7 @@ _COMMON_COMPOUND, _RARE_SHARE = 100, 0.8
 _AGREED_SHARE = (0.1, 0.3), (0, 0.4)
 # Few enough to stay in the processor's cache.
 _ROWS_AT_ONCE = 512
+_FEW_WORDS = 40
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,10 @@ class Lookup:
             self._lean_on_halves(found, words, keys)
         return found
 
+    @cached_property
+    def _protected(self) -> frozenset[str]:
+        return frozenset(self.lexicon.forms(list(self.space.config.vectors.protected_words)))
+
     def _guess(self, found: WordVectors, words: Sequence[str], keys: WordKeys) -> None:
         """Correct each doubtful word by itself, for a speller that knows no context."""
         doubtful = (found.borrowed | (found.support < _DOUBTFUL)) & ~keys.stop
@@ -110,20 +117,23 @@ class Lookup:
         weights = self.space.weights(np.maximum(support, 1)).astype(np.float32)
         if isinstance(matrix, Cells) or not self.space.config.spells:
             return WordVectors(matrix, weights * (support > 0), support, borrowed)
-        if len(others := (~own).nonzero()[0]):
+        for at in keys.stop.nonzero()[0].tolist():
+            weights[at] *= _STOP_LETTER_WEIGHT if len(words[at]) == 1 else _STOP_WEIGHT
+            matrix[at] = _spelt(words[at], keys.targets.item(at), matrix.shape[1])
+        if len(others := (~(own | keys.stop)).nonzero()[0]):
             matrix[others] = add_spelling(
                 matrix[others],
                 [words[at] for at in others.tolist()],
                 keys.targets[others],
                 np.minimum(support[others], _BORROWED_SUPPORT),
             )
-        for at in keys.stop.nonzero()[0].tolist():
-            weights[at] *= _STOP_LETTER_WEIGHT if len(words[at]) == 1 else _STOP_WEIGHT
         return WordVectors(matrix, weights, support, borrowed)
 
     def _rows(self, keys: WordKeys) -> tuple[Floats | Cells, Ints, Keys]:
         """The vector, support and form of the row that each word matches, or zeros."""
         count = len(keys.forms)
+        if 0 < count <= _FEW_WORDS and self.space.config.vectors.dimensions:
+            return self._few_rows(keys)
         support, forms = np.zeros(count, np.int64), np.zeros(count, np.uint64)
         threads = self.threads if count > _ROWS_AT_ONCE else 1
 
@@ -152,6 +162,29 @@ class Lookup:
         each(copy, matches, threads)
         return matrix, support, forms
 
+    def _few_rows(self, keys: WordKeys) -> tuple[Floats, Ints, Keys]:
+        """`_rows` of a dense model, a word at a time: arrays cost more to set up than they save."""
+        count, shards = len(keys.forms), self.shards
+        support, forms = np.zeros(count, np.int64), np.zeros(count, np.uint64)
+        matrix = None
+        asked = zip(keys.targets.tolist(), keys.forms.tolist(), keys.stop.tolist(), strict=True)
+        for at, (target, form, stop) in enumerate(asked):
+            table: Any = self.fetch((target >> 32) * shards >> 32)
+            if matrix is None:
+                matrix = np.zeros((count, table.matrix.shape[1]), np.float32)
+            first = bisect_left(table.keys.data, target)
+            if not stop and first < len(table.keys) and table.keys.item(first) == target:
+                own = table.forms[first : bisect_right(table.keys.data, target, first)].tolist()
+                row = first + own.index(form) if form in own else first
+                matrix[at], support[at], forms[at] = (
+                    table.matrix[row],
+                    table.support[row],
+                    own[row - first],
+                )
+        assert matrix is not None
+        matrix *= STEP
+        return matrix, support, forms
+
     def _lean_on_halves(self, found: WordVectors, words: Sequence[str], keys: WordKeys) -> None:
         """Move each compound toward the sum of its halves: "armchair" toward "arm chair".
 
@@ -159,7 +192,8 @@ class Lookup:
         joined from its halves (see `grammar`), and so must come near to them.
         """
         halves = {at: it for at, it in enumerate(map(self.lexicon.halves, words)) if it}
-        if not (rows := [at for at in halves if found.support[at] or at not in found.guesses]):
+        rows = [at for at in halves if found.support[at] or at not in found.guesses]
+        if not (rows := [at for at in rows if words[at] not in self._protected]):
             return
         pieces = [piece for at in rows for piece in halves[at]]
         piece_keys, matrix = self.lexicon.keys(pieces), found.matrix
@@ -198,6 +232,13 @@ class Lookup:
             matrix[rows] = unit(kept * matrix[rows] + (1 - kept) * unit(meant))
 
         each(move, slices(len(guessed), _ROWS_AT_ONCE), self.threads)
+
+
+@lru_cache(1 << 11)
+def _spelt(word: str, target: int, width: int) -> Floats:
+    """The vector of a stop word, which is all spelling. Most queries have one."""
+    empty, targets = np.zeros((1, width), np.float32), np.array([target], np.uint64)
+    return add_spelling(empty, [word], targets, np.zeros(1, np.int64))
 
 
 def _may_be_slip(word: str, support: int) -> bool:

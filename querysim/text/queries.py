@@ -8,8 +8,7 @@ from itertools import count
 import numpy as np
 import pyarrow as pa
 
-from querysim.sketches.arrays import Array, Ints, Keys, Mask, Ragged, runs, starts_of, sum_runs
-from querysim.sketches.hashing import scramble
+from querysim.sketches.arrays import Array, Ints, Ragged, runs, starts_of
 from querysim.sketches.streams import BREAK, Stream
 from querysim.sketches.threads import each, slices
 from querysim.text.grammar import Role, role_of
@@ -45,26 +44,10 @@ class Queries:
         return len(self.starts) - 1
 
     @property
-    def senses(self) -> Keys:
-        """The key of each entry's target, or another key if it is negated."""
-        targets = self.keys.targets
-        return np.where(self.roles == Role.NEGATED.value, scramble(targets), targets)
-
-    @property
     def names(self) -> list[str]:
         """What to call each entry: "sleeves", "not sleeves", "to rome"."""
         pairs = zip(self.roles.tolist(), self.words, strict=True)
         return [_NAMES.get(role, "{}").format(word) for role, word in pairs]
-
-    def count(self, flags: Mask, threads: int) -> Ints:
-        """How many entries of each query have their flag set."""
-
-        def count(part: slice) -> Ints:
-            starts = self.starts[part.start : part.stop + 1]
-            flagged = flags.take(self.members[starts[0] : starts[-1]])
-            return sum_runs(flagged.astype(np.int64), starts - starts[0])
-
-        return np.concatenate(each(count, slices(len(self), _QUERIES_AT_ONCE), threads))
 
 
 def read_queries(

@@ -3,6 +3,8 @@
 import random
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -122,3 +124,21 @@ def test_other_scripts(tmp_path, language, topic, pairs):
     model = build(tmp_path, (topic, *TOPICS), **{"text.language": language})
     assert min(model.similarity(*pair) for pair in pairs) > 0.9
     assert set(topic.replace("I", "ı").split()[:3]) <= set(model.words()["word"].to_pylist())
+
+
+def test_one_pair_a_long_list_and_the_beam_join_agree(model, tmp_path):
+    lefts = [
+        "kit kat",
+        "copperpipe no soap",
+        "paris to rome",
+        "IT jobs 48213377",
+        "2x4 showerheads",
+    ]
+    lefts += [" ".join(WORDS[at : at + 3]) for at in range(len(WORDS))]
+    rights = lefts[1:] + lefts[:1]
+    scores = model.score(lefts, rights)
+    assert list(map(model.similarity, lefts, rights)) == pytest.approx(scores, abs=1e-5)
+    pq.write_table(pa.table({"left": lefts, "right": rights}), tmp_path / "pairs.parquet")
+    pipelines.score(model.path, tmp_path / "pairs.parquet", tmp_path / "out.parquet")
+    joined = pq.read_table(tmp_path / "out.parquet")["similarity"].to_pylist()
+    assert joined == pytest.approx(scores, abs=1e-5)
