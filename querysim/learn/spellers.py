@@ -133,7 +133,7 @@ def find_pairs(counts: Counts, listed: Stems, config: Config) -> tuple[Keys, Flo
         listed.stems[own].repeat(cells.lengths), listed.stems[order[firsts]][cells.columns]
     )
     # A stem beside itself has the key 0.
-    ranked = Cells(cells.starts, np.arange(len(pmi)), cells.values * pmi).where(
+    ranked = Cells(cells.starts, np.arange(len(pmi)), cells.values * pmi**2).where(
         (pmi > 0) & (keys > 0)
     )
     best = strongest(ranked, most).columns

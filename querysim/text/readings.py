@@ -30,7 +30,7 @@ _VERY_SHORT, _KNOWN_STEM, _SUFFIXED = 1.5, 1.0, 1.3
 # That counts three times against a slip that could well make another word: see `_is_risky`.
 _AMPLE_WORDS, _SMALL_DUMP = 5000, 0.5
 # The more words than this it has, the likelier one is near by chance, the more so with each edit.
-_MANY_WORDS, _CROWDED, _CROWDED_EDIT = 8000, 0.4, 0.8
+_MANY_WORDS, _CROWDED, _CROWDED_EDIT = 8000, 0.5, 0.7
 # A word costs this much less if the text has it, and 1 more for each letter past this length.
 _IN_TEXT, _LONG = 1.5, 11
 # A listed word with a suffix that the dump never gave it.
@@ -39,6 +39,9 @@ _NEW_FORM = 2.0
 _RUN_TOGETHER, _SPACE, _SLIP_IN_PIECE = 5.0, 1.0, 0.5
 # Pieces that go together in the text cost less. Others cost more if one is this short.
 _PHRASE, _TINY_PIECE = 2.5, {1: 10.0, 2: 1.0}
+# A word that is left as it stands is scored by its pieces, if they cost at most this much more.
+# It may be a compound, and so costs a little less itself.
+_PARTS_MARGIN, _COMPOUND = 7.0, 0.5
 # Only a word this long, with no reading this cheap, is tried in further ways.
 _SHORTEST_HARD, _LIKELY = 6, 5.5
 # Support is this much of `Usage.support`, up to a limit. It comes from so many words each side.
@@ -147,12 +150,19 @@ class _Typed:
         cost -= _scarcity(speller)
         cost -= _IN_TEXT * usage.is_rare(word)
         cost += max(0, len(word) - _LONG) * (not has_stem)
-        self.word, self.is_plausible = word, has_stem or has_suffix
+        self.word, self.has_stem, self.has_suffix = word, has_stem, has_suffix
         self.readings, self.best = [Reading(cost, (), (stem,))], cost
 
     def add(self, reading: Reading) -> None:
         self.readings.append(reading)
         self.best = min(self.best, reading.cost)
+
+    def score_by(self, parts: Guess) -> None:
+        """Give the word as it stands these `parts`, unless it has a stem or other parts."""
+        if not self.has_stem and not self.readings[0].parts:
+            cost = self.readings[0].cost - _COMPOUND
+            self.readings[0] = self.readings[0]._replace(cost=cost, parts=parts)
+            self.best = min(self.best, cost)
 
 
 def _near(
@@ -205,9 +215,15 @@ def _scarcity(speller: ContextSpeller) -> float:
 def _add_cuts(speller: ContextSpeller, own: _Typed) -> None:
     """Add every way to cut the word into two listed words, but not through a number."""
     word, listed = own.word, speller.places
-    for cut in range(1, len(word)):
-        if word[:cut] in listed and word[cut:] in listed and not word[cut - 1 : cut + 1].isdigit():
-            own.add(_in_pieces(speller, (word[:cut], word[cut:])))
+    cuts = [
+        _in_pieces(speller, (word[:cut], word[cut:]))
+        for cut in range(1, len(word))
+        if word[:cut] in listed and word[cut:] in listed and not word[cut - 1 : cut + 1].isdigit()
+    ]
+    for reading in cuts:
+        own.add(reading)
+    if cuts and min(cuts).cost < own.readings[0].cost + _PARTS_MARGIN:
+        own.score_by(min(cuts).words)
 
 
 def _add_mended_parts(speller: ContextSpeller, typed: list[_Typed]) -> None:
@@ -244,8 +260,8 @@ def _add_splits(speller: ContextSpeller, typed: list[_Typed]) -> None:
             own = typed[places[at]]
             if all(piece in speller.places for piece in pieces):
                 own.add(_in_pieces(speller, pieces))
-            if not own.is_plausible:
-                own.readings[0] = own.readings[0]._replace(parts=pieces)
+            if not own.has_suffix:
+                own.score_by(pieces)
 
 
 def _in_pieces(speller: ContextSpeller, pieces: Guess) -> Reading:

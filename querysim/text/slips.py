@@ -9,7 +9,7 @@ from itertools import groupby, product
 
 _SWAPPED = 1.6
 _OMITTED, _OMITTED_QUIET = 1.7, 0.9
-_ADDED, _ADDED_QUIET, _ADDED_NEARBY = 4.1, 2.1, 3.0
+_ADDED, _DOUBLED, _ADDED_VOWEL, _ADDED_NEARBY = 4.3, 2.0, 2.5, 3.2
 _REPLACED, _REPLACED_ALIKE, _REPLACED_NEARBY = 3.5, 2.0, 2.4
 # People seldom get the first letter wrong, and another last letter is often just another form.
 _AT_START, _AT_END = 2.0, 0.7
@@ -77,7 +77,7 @@ def _omitted(meant: str, at: int) -> float:
 def _added(typed: str, at: int) -> float:
     letter, beside = typed[at], _beside(typed, at)
     if letter in _VOWELS + beside:
-        return _ADDED_QUIET
+        return _DOUBLED if letter in beside else _ADDED_VOWEL
     return _ADDED_NEARBY if any((letter, other) in _NEARBY for other in beside) else _ADDED
 
 
