@@ -30,7 +30,7 @@ _VERY_SHORT, _KNOWN_STEM, _SUFFIXED = 1.5, 1.0, 1.3
 # That counts three times against a slip that could well make another word: see `_is_risky`.
 _AMPLE_WORDS, _SMALL_DUMP = 5000, 0.5
 # The more words than this it has, the likelier one is near by chance, the more so with each edit.
-_MANY_WORDS, _CROWDED, _CROWDED_EDIT = 8000, 0.5, 0.7
+_MANY_WORDS, _CROWDED, _CROWDED_EDIT = 8000, 0.25, 0.7
 # A word costs this much less if the text has it, and 1 more for each letter past this length.
 _IN_TEXT, _LONG = 1.5, 11
 # A listed word with a suffix that the dump never gave it.
@@ -41,7 +41,7 @@ _RUN_TOGETHER, _SPACE, _SLIP_IN_PIECE = 5.0, 1.0, 0.5
 _PHRASE, _TINY_PIECE = 2.5, {1: 10.0, 2: 1.0}
 # A word that is left as it stands is scored by its pieces, if they cost at most this much more.
 # It may be a compound, and so costs a little less itself.
-_PARTS_MARGIN, _COMPOUND = 7.0, 0.5
+_PARTS_MARGIN, _COMPOUND = 6.5, 0.7
 # Only a word this long, with no reading this cheap, is tried in further ways.
 _SHORTEST_HARD, _LIKELY = 6, 5.5
 # Support is this much of `Usage.support`, up to a limit. It comes from so many words each side.
@@ -157,10 +157,10 @@ class _Typed:
         self.readings.append(reading)
         self.best = min(self.best, reading.cost)
 
-    def score_by(self, parts: Guess) -> None:
-        """Give the word as it stands these `parts`, unless it has a stem or other parts."""
+    def score_by(self, parts: Guess, discount: float = 0.0) -> None:
+        """Give the word as it stands these `parts`, and a `discount`, unless it has a stem."""
         if not self.has_stem and not self.readings[0].parts:
-            cost = self.readings[0].cost - _COMPOUND
+            cost = self.readings[0].cost - discount
             self.readings[0] = self.readings[0]._replace(cost=cost, parts=parts)
             self.best = min(self.best, cost)
 
@@ -223,7 +223,7 @@ def _add_cuts(speller: ContextSpeller, own: _Typed) -> None:
     for reading in cuts:
         own.add(reading)
     if cuts and min(cuts).cost < own.readings[0].cost + _PARTS_MARGIN:
-        own.score_by(min(cuts).words)
+        own.score_by(min(cuts).words, _COMPOUND)
 
 
 def _add_mended_parts(speller: ContextSpeller, typed: list[_Typed]) -> None:
