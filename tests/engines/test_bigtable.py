@@ -89,7 +89,8 @@ def test_a_table_is_a_dump_known_by_its_content(table, tmp_path):
     with pytest.raises(InputError, match="--replace"):
         pipelines.update(model, table.path)
     pipelines.update(model, f"{table.path}/day2%23")
-    pipelines.build(write_dump(tmp_path / "all.parquet", first + second), tmp_path / "files")
+    days = [write_dump(tmp_path / f"{n}.parquet", rows) for n, rows in enumerate((first, second))]
+    pipelines.build(days, tmp_path / "files")
     assert total_counts(model) == total_counts(tmp_path / "files")
 
 

@@ -78,7 +78,7 @@ def test_build_update_and_score_translate_and_bring_the_package(jobs, tmp_path):
     assert pipelines.update(model, second, beam_flags=FLAGS).snippets == 400
     pairs = upload(tmp_path / "pairs.parquet")
     assert pipelines.score(model, pairs, tmp_path / "scores.csv", beam_flags=FLAGS) == 20
-    assert len(jobs) == 8
+    assert len(jobs) == 10
     for graph, [wheel] in jobs:
         assert graph.ByteSize() < GRAPH_LIMIT / 10
         assert {"querysim/sketches/rows.py", "querysim/configs/default.toml"} <= set(wheel)
@@ -87,7 +87,7 @@ def test_build_update_and_score_translate_and_bring_the_package(jobs, tmp_path):
 def test_an_image_of_ones_own_gets_no_wheel(jobs, dump):
     image = "--sdk_container_image=example.com/querysim"
     pipelines.build(upload(dump), "gs://bucket/own-image", beam_flags=[*FLAGS, image])
-    assert [wheels for _, wheels in jobs] == [[], [], []]
+    assert [wheels for _, wheels in jobs] == [[]] * 4
 
 
 def test_mistakes_are_refused_before_a_job_is_paid_for(jobs, dump, tmp_path):

@@ -133,7 +133,7 @@ def test_old_generations_are_erased_and_soft_delete_is_told_of(gs, monkeypatch):
             files.write(f"gs://generations/{name}", content)
     files.delete("gs://generations/model/gone")
     assert files.erase_versions("gs://generations/model") is None
-    left = sorted(it.name for it in bucket.list_blobs(versions=True))
+    left = sorted(it.name for it in bucket.list_blobs(versions="true"))
     assert left == ["model/kept", *["model2/kept"] * 2]
     assert files.read("gs://generations/model/kept") == b"new"
     # The stand-in has no soft delete.
