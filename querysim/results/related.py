@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from querysim import tables
-from querysim.errors import SettingsError
+from querysim.errors import ModelError, SettingsError
 from querysim.results.encoder import Encoder, obstacle
 from querysim.results.log import Log, Source, read_log
 from querysim.results.shortlists import Exact, Indexed, Scan, Shortlist
@@ -20,7 +20,7 @@ from querysim.text.tokens import Lexicon
 # Below this many queries, exact search takes a few milliseconds and an index saves nothing.
 INDEXED_FROM = 50_000
 # Queries that score less than this seldom have anything to do with each other.
-MIN_SIMILARITY = 0.3
+MIN_SIMILARITY = 0.4
 # The most clicked query of a log ranks as if it were this much more similar than an unclicked one.
 _NEAR_TIE = 0.03
 # A shortlist has this many more candidates than are wanted, for rescoring and clicks to reorder.
@@ -33,7 +33,7 @@ class Neighbours:
 
     A large log gets an approximate index unless `exact`. Given a path as `index`, it is saved
     there, and reused for as long as model and log stay the same. Nothing that scores less than
-    `min_similarity` is offered. Left out, that is 0.3 among queries, if the model has dense
+    `min_similarity` is offered. Left out, that is 0.4 among queries, if the model has dense
     cosine vectors, and otherwise there is no such limit.
     """
 
@@ -46,7 +46,13 @@ class Neighbours:
         min_similarity: float | None = None,
     ) -> None:
         self._model, self._words = model, among is None
-        self._lexicon = Lexicon(model.config.text)
+        # A blend has neither words of its own nor a revision to save an index under.
+        if isinstance(model, VectorModel):
+            self._lexicon = Lexicon(model.config.text)
+        elif among is None:
+            raise ModelError("a blend has no words to search. Give it queries to search among.")
+        else:
+            self._lexicon, exact = Lexicon(model.config.text), True
         if among is None:
             self.candidates = model.words()["word"].combine_chunks()
             clicks = np.zeros(len(self.candidates))

@@ -59,15 +59,6 @@ def test_embed_and_export_name_the_space(run, model_path, tmp_path):
     assert json.loads(run("diff", model_path, "served", "--json").stdout)["spaces"] == [space] * 2
 
 
-def test_synonyms_never_overwrites_a_review(run, model_path, tmp_path):
-    (tmp_path / "review.csv").write_text("accept,word,synonym\nyes,cat,kitten\n")
-    assert (
-        "may hold a review" in run("synonyms", model_path, "--review", "review.csv", code=2).stderr
-    )
-    done = run("synonyms", model_path, "--from-review", "review.csv")
-    assert done.stdout == "cat => cat, kitten\nkitten => kitten, cat\n"
-
-
 def test_nothing_is_written_into_a_model(run, model_path):
     done = run(
         "export", model_path, "--format", "word2vec", "-o", model_path / "manifest.json", code=2

@@ -53,12 +53,13 @@ def test_variants_collapse_into_the_most_searched(model, tmp_path):
 
 
 def test_clicks_break_near_ties_and_no_others(model, tmp_path):
-    texts = ["puppy leash", "puppy collar", "puppy leash oven"]
-    ranked = querysim.Neighbours(model, texts).related("kitten")
-    (best, high), (second, close), (far, low) = ranked
-    assert high - close < 0.02 < 0.05 < close - low
-    (log := tmp_path / "log.csv").write_text(f"query,clicks\n{best},0\n{second},900\n{far},999\n")
-    assert model.related("kitten", among=log) == [ranked[1], ranked[0], ranked[2]]
+    ranked = model.related("kitten", len(LOG), among=LOG)
+    best, second = next(it for it in itertools.pairwise(ranked) if it[0][1] - it[1][1] < 0.02)
+    far = next(it for it in ranked if it[1] < second[1] - 0.04)
+    (log := tmp_path / "log.csv").write_text(
+        f"query,clicks\n{best[0]},0\n{second[0]},900\n{far[0]},999\n"
+    )
+    assert [it[0] for it in model.related("kitten", among=log)] == [second[0], best[0], far[0]]
 
 
 def test_nothing_unrelated_is_offered_unless_asked_for(model):
