@@ -28,7 +28,7 @@ from querysim.text.usage import Usage, pair_keys, study_letters
 # The most pairs of words that a speller holds, and the most real words of each origin.
 _MOST_PAIRS, _MOST_REAL = 1 << 20, 1 << 19
 # A stem in more snippets has a long row, and its pairs are found in the rows of the rarer words.
-_TOO_COMMON = 3000
+_TOO_COMMON = 1500
 # A long word with less support may be a slip that happens to be in the text. Short words lie close
 # together, so one that is in the text is taken as written: "lsat", "emsa".
 _DOUBTFUL, _SHORTEST_DOUBTFUL = 10, 6
