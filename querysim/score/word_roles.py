@@ -9,7 +9,7 @@ from querysim.sketches.hashing import scramble, signs
 from querysim.text.grammar import Role
 
 # As shares of an unknown word's weight.
-_STRESSED_WEIGHT, _ID_WEIGHT = 0.65, 0.2
+_STRESSED_WEIGHT, _ID_WEIGHT = 0.65, 0.15
 _NEGATED_GAIN = 1.1
 # The length of what "from" takes from a word's unit vector, and what "to" and "x" add to it.
 _STEPS = np.zeros(len(Role), np.float32)
