@@ -93,7 +93,7 @@ class QuerySettings(Section, frozen=True):
 class TeacherSettings(Section, frozen=True):
     queries: Natural = 100_000
     words: Natural = 100_000
-    share: Annotated[float, Meta(ge=0, le=1)] = 0.5
+    share: Annotated[float, Meta(ge=0, le=1)] = 0.4
 
 
 class RunSettings(Section, frozen=True):
