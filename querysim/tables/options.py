@@ -32,6 +32,8 @@ class ReadOptions:
     sheet: str | None = None
     # Whether to undo the escape that keeps formulas from running in CSV and TSV results.
     unescape: bool = True
+    # Set for querysim's own copies of a table, whose columns are of no interest to the user.
+    quiet: bool = False
 
     def named(self) -> list[tuple[str, str]]:
         """A (role, column) for each column that is named."""

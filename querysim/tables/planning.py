@@ -93,7 +93,8 @@ def _survey_all(tables: Sequence[Table], split_bytes: int, each: Each) -> list[l
         surveyed.append(parts)
     described: dict[str, list[str]] = {}
     for part in chain(*surveyed):
-        described.setdefault(part.description, []).append(part.reader.place)
+        if part.description:
+            described.setdefault(part.description, []).append(part.reader.place)
     for description, (first, *more) in described.items():
         note(first + f" and {len(more):,} more" * bool(more) + f": {description}")
     return surveyed
@@ -152,7 +153,7 @@ def _survey(wanted: _File) -> _Part | None:
     fields = survey.fields + [Field((key,)) for key in partition]
     columns = Columns(survey.reader.source.name, fields, survey.headed)
     paths = columns.resolve(kind, options.columns)
-    description = columns.describe(kind, paths)
+    description = "" if options.quiet else columns.describe(kind, paths)
     counts = columns.counts() if kind.roles[0].by_shape and survey.headed else ()
     # Records beyond the sample may have a key that those within it lack.
     if kind == DUMP and "query" not in options.columns and ("query",) not in paths.values():
