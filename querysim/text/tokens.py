@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import inf
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +16,7 @@ from querysim.text.bigrams import add_bigrams
 from querysim.text.chunks import split_chunks
 from querysim.text.grammar import Grammar
 from querysim.text.numerals import is_number, quantity
-from querysim.text.speller import Speller
+from querysim.text.speller import ContextSpeller, Speller
 from querysim.text.words import GAP, PUNCTUATION, split_words
 
 # Nearly any two letters are some word, and so are many rare runs of three or four.
@@ -170,17 +169,26 @@ class Lexicon:
 
     def halves(self, word: str) -> tuple[str, ...]:
         """The likeliest two listed words that a form is made of, or nothing."""
-        if not 2 * _SHORTEST_HALF <= len(word) <= _LONGEST_COMPOUND:
-            return ()
-        if (halves := self._halves.get(word)) is None:
-            costs, best = self.costs, (inf, 0)
-            for cut in range(_SHORTEST_HALF, len(word) - _SHORTEST_HALF + 1):
-                if word[:cut] in costs and word[cut:] in costs:
-                    best = min(best, (costs[word[:cut]] + costs[word[cut:]], cut))
-            halves = (word[: best[1]], word[best[1] :]) if best[0] < _DEAREST_HALVES else ()
-            if word in costs:
-                self._halves[word] = halves
+        if (halves := self._halves.get(word)) is not None:
+            return halves
+        costs, best = self.costs, (_DEAREST_HALVES, 0)
+        edge = _SHORTEST_HALF if word in costs else 1
+        for cut in range(edge, len(word) - edge + 1) if len(word) <= _LONGEST_COMPOUND else ():
+            if (head := word[:cut]) in costs and (tail := word[cut:]) in costs:
+                if min(len(head), len(tail)) >= _SHORTEST_HALF:
+                    best = min(best, (costs[head] + costs[tail], cut))
+                elif word.isalpha() and not best[1] and self._go_together(head, tail):
+                    best = _DEAREST_HALVES, cut
+        halves = (word[: best[1]], word[best[1] :]) if best[1] else ()
+        if word in costs:
+            self._halves[word] = halves
         return halves
+
+    def _go_together(self, *pair: str) -> bool:
+        """Whether the model's text has two words near each other, as it has "wi" and "fi"."""
+        speller = self.speller()
+        stems = self.form_keys(list(pair)).contexts.tolist()
+        return isinstance(speller, ContextSpeller) and speller.usage.strength(*stems) > 0
 
     @cached_property
     def costs(self) -> dict[str, float]:
