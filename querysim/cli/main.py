@@ -29,6 +29,7 @@ COMMANDS = {
     "related": "relating:related",
     "cluster": "cluster:cluster",
     "synonyms": "proposing:synonyms",
+    "replay": "replaying:replay",
     "embed": "exporting:embed",
     "export": "exporting:export",
     "serve": "serve:serve",
