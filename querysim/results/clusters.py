@@ -14,14 +14,13 @@ from querysim.results.linkage import link, smooth
 from querysim.results.log import Log, Source, distinct, read_log
 from querysim.results.page import find_column, list_members, render
 from querysim.results.previous import Previous, read_previous
+from querysim.results.themes import find_themes, without
 from querysim.results.topics import name_topics
 from querysim.score.vector_model import VectorModel
 from querysim.sketches.arrays import Array, Floats, Ints, Mask, runs
 from querysim.sketches.reduction import unit
 
 _MAPPED = 200
-# The mean of a few queries is just those queries: a log this long has half its theme taken out.
-_DOUBT = 30
 # A new topic may gather round one stray query of last week. So where newcomers outnumber a
 # cluster's known queries this many times, they start a cluster of their own.
 _SURGE = 5
@@ -148,9 +147,8 @@ def _group(encoder: Encoder, texts: pa.Array, known: Ints, threshold: float | No
     """Cluster `texts`, of which the first few have the `known` cluster numbers."""
     vectors = encoder.matrix(texts)
     scored = np.asarray(vectors.any(axis=1))
-    share = 0.9 * scored.sum() / (scored.sum() + _DOUBT)
-    theme = unit(vectors.sum(axis=0, keepdims=True))[0] * np.float32(share**0.5)
-    density = smooth(_without(theme, vectors))
+    themes = find_themes(vectors, int(scored.sum()))
+    density = smooth(without(themes, vectors))
     # The more close neighbours a log's queries have, the finer the distinctions that it can show.
     threshold = threshold or round(min(max(1.4 * density, 0.4), 0.6), 2)
     roots = link(vectors, threshold, known=known)
@@ -159,7 +157,7 @@ def _group(encoder: Encoder, texts: pa.Array, known: Ints, threshold: float | No
     # `link` left each group's mean in its root's row, so the members are encoded again.
     steps = range(0, len(texts), encoder.step)
     typical = [
-        np.einsum("ij,ij->i", _without(theme, block), vectors[roots[at : at + len(block)]])
+        np.einsum("ij,ij->i", without(themes, block), vectors[roots[at : at + len(block)]])
         for at, block in zip(steps, encoder.blocks(texts), strict=True)
     ]
     return _Grouping(threshold, roots, vectors, np.concatenate(typical), scored)
@@ -189,13 +187,6 @@ def _as_previous(previous: "Clusters | Previous | tables.TableSource | None", lo
     if previous is None or isinstance(previous, Previous):
         return previous or Previous()
     return read_previous(previous, log, tables.ReadOptions())
-
-
-def _without(theme: Floats, vectors: Floats) -> Floats:
-    """Take out, in place, what the whole log is about: on a site of JSON tools, "json"."""
-    for rows in np.array_split(vectors, len(vectors) // 1024 + 1):
-        rows -= np.outer(rows @ theme, theme)
-    return unit(vectors)
 
 
 def _ranked(root_of_text: Ints, weights: Array, searched: Mask) -> tuple[Ints, Ints]:

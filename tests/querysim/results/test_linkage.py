@@ -5,6 +5,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from querysim.results.layout import lay_out
 from querysim.results.linkage import link, smooth
+from querysim.results.themes import find_themes, without
 from querysim.sketches.reduction import unit
 
 
@@ -90,3 +91,10 @@ def test_known_groups_are_neither_split_nor_joined_but_take_newcomers(block):
     assert adjusted_rand_score(known, roots[:400]) == 1
     assert (roots[400:] < 400).mean() > 0.95
     assert (truth[roots] == truth).all()
+
+
+def test_a_direction_that_dominates_a_long_log_is_weakened():
+    vectors, _ = planted(500, 10, noise=0.5, width=200)
+    vectors[:, 0] += np.resize(np.float32([0.7, -0.7]), len(vectors))
+    assert (unit(vectors)[:, 0] ** 2).mean() > 0.3
+    assert 0.04 < (without(find_themes(vectors, len(vectors)), vectors)[:, 0] ** 2).mean() < 0.09
