@@ -10,8 +10,9 @@ import click
 
 from querysim import files, tables
 from querysim.cli.compare import blend_option
-from querysim.cli.jobs import BeamCommand, json_option, progress_bar, set_option
+from querysim.cli.jobs import BeamCommand, catalogue_option, json_option, progress_bar, set_option
 from querysim.cli.table_flags import read_options
+from querysim.dumps.layouts import FLAGS
 from querysim.evaluation import (
     Check,
     Rated,
@@ -26,8 +27,9 @@ from querysim.evaluation import (
 )
 from querysim.evaluation.agreement import CUTOFFS, RESAMPLES
 from querysim.evaluation.baselines import BASELINES
+from querysim.evaluation.checks import holds
 from querysim.evaluation.held_out import METRIC
-from querysim.evaluation.judged import JUDGEMENTS
+from querysim.evaluation.judged import JUDGEMENTS, read_groups
 from querysim.evaluation.metrics import CORRELATIONS
 from querysim.evaluation.rivals import USUAL_ENCODER, compare_on, pretrained
 from querysim.model import load
@@ -41,6 +43,7 @@ Record = dict[str, Any]
 @click.option("--held-out", is_flag=True, help="Build from the dumps, less the queries to test on.")
 @click.option("--config", metavar="PRESET|FILE", help="The settings to build with, for --held-out.")
 @set_option
+@catalogue_option
 @click.option("--encoder", metavar="ENCODER", help="A pretrained encoder to compare rewrites with.")
 @click.option("--intervals", is_flag=True, help="Add 95% bootstrap confidence intervals.")
 @click.option("--against", metavar="MODEL", help="Test the difference from this model or baseline.")
@@ -65,12 +68,13 @@ Record = dict[str, Any]
 @click.option("--input", "dumps", multiple=True, metavar="DUMP", help="For sahami-heilman.")
 @blend_option
 @json_option
-@read_options(tables.RATED, JUDGEMENTS, tables.DUMP)
+@read_options(tables.RATED, JUDGEMENTS, FLAGS)
 def evaluate_command(
     paths: Sequence[str],
     held_out: bool,
     config: str | None,
     settings: dict[str, str],
+    catalogue: str | None,
     encoder: str | None,
     intervals: bool,
     against: str | None,
@@ -111,8 +115,9 @@ def evaluate_command(
 
     files.configure(beam_flags)
     relevant_from = ranking["relevant_from"]
-    if not held_out and (config or settings):
-        raise click.UsageError("--config and --set say how to build the model of --held-out.")
+    given = {"config": config, "settings": settings, "catalogue": catalogue}
+    if (building := {name: value for name, value in given.items() if value}) and not held_out:
+        raise click.UsageError("--config, --set and --catalogue need --held-out.")
     if not held_out and len(paths) == 1:
         raise click.UsageError(
             "Name a model and then the files to measure it on, or dumps alone with --held-out."
@@ -120,12 +125,8 @@ def evaluate_command(
     peer = pretrained(encoder) if encoder else None
     with ExitStack() as stack:
         if held_out:
-            checks: list[Check] = [read_judged(paths, options, relevant_from)]
-            with progress_bar() as progress:
-                from querysim.pipelines.holding_out import without_held_out
-
-                built = without_held_out(paths, config or "default", settings, options, progress)
-                name, model = "querysim", stack.enter_context(built)
+            checks, model = _hold_out(stack, paths, options, relevant_from, building)
+            name = "querysim"
         else:
             checks = [read_check(path, options, relevant_from) for path in paths[1:]]
             name = model = paths[0]
@@ -149,6 +150,27 @@ def evaluate_command(
             "If the model has learnt from these queries, its figure is too high: see --held-out.",
             err=True,
         )
+
+
+def _hold_out(
+    stack: ExitStack,
+    paths: Sequence[str],
+    options: tables.ReadOptions,
+    relevant_from: float | None,
+    building: dict[str, Any],
+) -> tuple[list[Check], str]:
+    """The tasks of `paths`, and the path of a model without their queries, until `stack` ends."""
+    first, catalogue = paths[0], building.get("catalogue")
+    is_dump = catalogue or holds(first, JUDGEMENTS, options)
+    logs = paths if not is_dump and holds(first, tables.GROUPS, options) else ()
+    checks: list[Check] = [read_groups(path, options) for path in logs]
+    checks = checks or [read_judged(paths, options, relevant_from, catalogue)]
+    with progress_bar() as progress:
+        from querysim.pipelines.holding_out import without_held_out
+
+        dumps = () if logs else paths
+        built = without_held_out(dumps, logs, options=options, progress=progress, **building)
+        return checks, stack.enter_context(built)
 
 
 def _record(result: Result, other: Result | None = None) -> Record:

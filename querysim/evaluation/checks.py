@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any, TypeAlias
@@ -31,18 +32,21 @@ def read_check(
     """
     name, given = os.fspath(path), options or tables.ReadOptions()
 
-    def holds(kind: tables.Kind) -> bool:
-        try:
-            return bool(tables.plan(name, kind, given, WHOLE_FILES))
-        except InputError:
-            return False
-
-    if not (name == "-" or Path(name).is_fifo() or holds(tables.RATED) or holds(tables.PAIRS)):
-        if holds(JUDGEMENTS):
+    is_pipe = name == "-" or Path(name).is_fifo()
+    if not (is_pipe or holds(name, tables.RATED, given) or holds(name, tables.PAIRS, given)):
+        if holds(name, JUDGEMENTS, given):
             return read_judged([name], given, relevant_from)
-        if holds(tables.GROUPS):
+        if holds(name, tables.GROUPS, given):
             return read_groups(name, given)
     return read_rated(name, given)
+
+
+def holds(path: str, kind: tables.Kind, options: tables.ReadOptions) -> bool:
+    """Whether the file at `path`, read with `options`, has the columns of this `kind` of table."""
+    try:
+        return bool(tables.plan(path, kind, replace(options, quiet=True), WHOLE_FILES))
+    except InputError:
+        return False
 
 
 def quality(model: VectorModel, checks: Sequence[Check]) -> float:

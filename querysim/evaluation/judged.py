@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ JUDGEMENTS = Kind(
         replace(tables.QUERIES.roles[1], required=False),
     ),
 )
+_JUDGED_CLICKS = Kind("click log", (*tables.CLICKS.roles[:2], *JUDGEMENTS.roles[3:]))
 # By default a grade is relevant from this share of the way between the lowest and the highest:
 # from 3 of 1 to 4, from 4 of 1 to 5, and from 2.3 of 1 to 3.
 _RELEVANT_SHARE = 0.65
@@ -44,9 +46,10 @@ def read_judged(
     dumps: Sequence[TableSource],
     options: ReadOptions | None = None,
     relevant_from: float | None = None,
+    catalogue: TableSource | None = None,
 ) -> RewriteTask:
     """The task of some dumps together. `read_grades` explains the arguments."""
-    grades, least = read_grades(dumps, options, relevant_from)
+    grades, least = read_grades(dumps, options, relevant_from, catalogue=catalogue)
     rows = ((query, it if grade >= least else None) for (query, it), grade in grades.items())
     return RewriteTask.of(name_of(dumps[0]) + " and others" * (len(dumps) > 1), rows)
 
@@ -56,24 +59,18 @@ def read_grades(
     options: ReadOptions | None = None,
     relevant_from: float | None = None,
     snippets: dict[int, str] | None = None,
+    catalogue: TableSource | None = None,
 ) -> tuple[dict[tuple[str, int | None], float], float]:
     """The grade of each (query, hash of a result) in `dumps`, and the least that is relevant.
 
     A result is known by its id or URL, or else by its snippet. It is relevant to a query if its
     grade is at least `relevant_from`. Without grades it must have a click, if there are clicks.
-    If `snippets` is given, it is filled with the text of each result.
+    If `snippets` is given, it is filled with the text of each result. With a `catalogue` of those
+    texts, the dumps are logs of (query, id).
     """
     grades: dict[tuple[str, int | None], float] = {}
-    for roles in _batches(dumps, JUDGEMENTS, options):
-        names = roles.column_names
-        results = texts = roles["snippet"].to_pylist()
-        if "doc" in names:
-            results = [doc or it for doc, it in zip(roles["doc"].to_pylist(), texts, strict=True)]
-        hashes = [xxhash.xxh3_64_intdigest(it.encode()) if it else None for it in results]
-        if snippets is not None:
-            for hashed, text in zip(hashes, texts, strict=True):
-                if hashed is not None:
-                    snippets.setdefault(hashed, text or "")
+    for roles in _batches(dumps, JUDGEMENTS if catalogue is None else _JUDGED_CLICKS, options):
+        names, hashes = roles.column_names, _results(roles, snippets)
         # An infinite grade stands for a row that is relevant or not whatever the scale.
         given: Any = np.full(len(roles), np.inf)
         if "grade" in names:
@@ -84,6 +81,12 @@ def read_grades(
         keys = zip(_queries(roles), hashes, strict=True)
         for key, grade in zip(keys, given.tolist(), strict=True):
             grades[key] = max(grade, grades.get(key, grade))
+    if catalogue is not None and snippets is not None:
+        for roles in _batches(
+            [catalogue], tables.CATALOGUE, _for_catalogue(options or ReadOptions())
+        ):
+            _results(roles, snippets)
+        grades = {key: grade for key, grade in grades.items() if key[1] in snippets}
     if relevant_from is None:
         scale = [it for it in set(grades.values()) if np.isfinite(it)] or [0]
         relevant_from = round(min(scale) + _RELEVANT_SHARE * (max(scale) - min(scale)), 9)
@@ -91,11 +94,15 @@ def read_grades(
 
 
 def write_logged_rows(
-    dumps: Sequence[TableSource], options: ReadOptions | None, folder: str
+    sources: Sequence[str], kind: Kind, options: ReadOptions | None, folder: Path
 ) -> ReadOptions:
-    """Write the rows whose queries are not held out to `folder`. Gives the way to read them."""
+    """Copy to a new `folder` the rows of `sources` whose queries are not held out.
+
+    They are tables of this `kind`, read with `options`. Gives the options to read the copy with.
+    """
+    folder.mkdir()
     weight = None
-    for number, roles in enumerate(_batches(dumps, tables.DUMP, options)):
+    for number, roles in enumerate(_batches(sources, kind, options)):
         if "query" not in roles.column_names:
             raise InputError("queries cannot be held out of a dump that has no query column.")
         if "weight" in roles.column_names:
@@ -103,8 +110,30 @@ def write_logged_rows(
             weight = "clicks" if all(roles["counted"].to_pylist()[:1]) else "score"
             roles = roles.drop_columns("counted").rename_columns({"weight": weight})
         kept = roles.filter(~is_held_out(_queries(roles)))
-        pq.write_table(kept, f"{folder}/{number:06}.parquet")
-    return ReadOptions({"weight": weight} if weight else {})
+        pq.write_table(kept, folder / f"{number:06}.parquet")
+    return ReadOptions({"weight": weight} if weight else {}, quiet=True)
+
+
+def _results(roles: pa.Table, snippets: dict[int, str] | None) -> list[int | None]:
+    """The hash of each row's result, if it has one. Any text of it is added to `snippets`."""
+    known = [
+        roles[name].to_pylist() for name in ("id", "doc", "snippet") if name in roles.schema.names
+    ]
+    names = (next(filter(None, row), None) for row in zip(*known, strict=True))
+    hashes = [xxhash.xxh3_64_intdigest(name.encode()) if name else None for name in names]
+    if snippets is not None and "snippet" in roles.column_names:
+        for hashed, text in zip(hashes, known[-1], strict=True):
+            if hashed is not None:
+                snippets.setdefault(hashed, text or "")
+    return hashes
+
+
+def _for_catalogue(options: ReadOptions) -> ReadOptions:
+    named = options.columns
+    flags = {"id": "catalogue_id", "snippet": "snippet"}
+    return ReadOptions(
+        {role: named[flag] for role, flag in flags.items() if flag in named}, options.encoding
+    )
 
 
 def _batches(

@@ -17,7 +17,7 @@ import tokenizers
 from querysim.errors import ModelError
 from querysim.neural.hub import GRAPHS, TOKENIZER, WEIGHTS, EncoderFiles
 from querysim.score.vector_model import Texts, strings
-from querysim.sketches.arrays import Floats, Ints
+from querysim.sketches.arrays import Floats, Ints, Mask
 from querysim.sketches.reduction import unit
 from querysim.sketches.threads import slices
 from querysim.text.words import normalise
@@ -78,6 +78,11 @@ class SentenceEncoder:
                 vectors[rows[part]] = self._run(np.array([tokens[at] for at in rows[part]]))
         return unit(vectors)[[places[text] for text in texts]]
 
+    def can_read(self, texts: list[str]) -> Mask:
+        """Whether each text has a token that the encoder knows."""
+        found = self._tokenizer.encode_batch(list(texts), add_special_tokens=False)
+        return np.array([bool(set(it.ids) - {self._unknown}) for it in found], np.bool_)
+
     def whole_words(self) -> list[str]:
         """The entries of the encoder's vocabulary that are words, in the vocabulary's order.
 
@@ -94,7 +99,8 @@ class SentenceEncoder:
     def _tokens(self, texts: list[str]) -> list[list[int]]:
         asked = [self._prompt + text for text in texts]
         found = self._tokenizer.encode_batch(list(asked), add_special_tokens=not self._is_static)
-        return [[token for token in it.ids if token != self._unknown] for it in found]
+        dropped = self._unknown if self._is_static else None
+        return [[token for token in it.ids if token != dropped] for it in found]
 
     def _run(self, tokens: Ints) -> Floats:
         values: Any = tokens
@@ -131,11 +137,10 @@ class SentenceEncoder:
         self._prompt: str = prompts.get("query") or prompts.get(
             general.get("default_prompt_name"), ""
         )
-        self._unknown = None
+        model = json.loads(tokenizer.read_bytes())["model"]
+        unknown = model.get("unk_token")
+        self._unknown = self._tokenizer.token_to_id(unknown) if unknown else model.get("unk_id")
         if self._is_static:
-            model = json.loads(tokenizer.read_bytes())["model"]
-            unknown = model.get("unk_token")
-            self._unknown = self._tokenizer.token_to_id(unknown) if unknown else model.get("unk_id")
             self._steps = [_static_table(safetensors.numpy.load_file(weights))]
         else:
             self._steps = [_graph(str(weights), threads)]

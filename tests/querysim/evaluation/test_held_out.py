@@ -11,6 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from querysim.errors import InputError
 from querysim.evaluation import Rated, RewriteTask, is_held_out, read_check, read_judged
 from querysim.evaluation.baselines import character_tfidf
+from querysim.evaluation.judged import read_grades
 from tests.dumps import make_pairs
 from tests.rated import write_rated
 
@@ -80,3 +81,12 @@ def test_character_tfidf_is_scikit_learns():
     fitted = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), sublinear_tf=True).fit(known)
     ours, theirs = character_tfidf(texts, known), fitted.transform(texts)
     assert (ours @ ours.T).toarray() == pytest.approx((theirs @ theirs.T).toarray(), abs=1e-6)
+
+
+def test_a_click_logs_results_are_its_ids_in_the_catalogue():
+    log = pa.table({"query": [LOGGED[0], *HELD[:2]], "sku": ["a1", "a1", "b2"], "clicks": [2] * 3})
+    catalogue = pa.table({"sku": ["a1", "c3"], "description": ["red chair", "blue lamp"]})
+    assert read_judged([log], catalogue=catalogue).asked == HELD[:1]
+    grades, _ = read_grades([log], None, None, texts := {}, catalogue)
+    assert sorted(texts.values()) == ["blue lamp", "red chair"]
+    assert [texts[result] for _, result in grades] == ["red chair"] * 2
