@@ -8,8 +8,9 @@ import click
 
 from querysim import files, tables
 from querysim.cli.evaluate import columns
-from querysim.cli.jobs import BeamCommand, json_option, progress_bar, set_option
+from querysim.cli.jobs import BeamCommand, catalogue_option, json_option, progress_bar, set_option
 from querysim.cli.table_flags import read_options, write_options
+from querysim.dumps.layouts import FLAGS
 from querysim.evaluation.bm25 import Rules
 from querysim.evaluation.judged import JUDGEMENTS
 from querysim.evaluation.replay import expansions, read_replay
@@ -47,9 +48,10 @@ _RULES_SHOWN, _WIDEST_CELL = 10, 60
     "--config", default="default", metavar="PRESET|FILE", help="The settings to build with."
 )
 @set_option
+@catalogue_option
 @json_option
 @write_options
-@read_options(JUDGEMENTS, tables.DUMP)
+@read_options(JUDGEMENTS, FLAGS)
 def replay(
     dumps: Sequence[str],
     rule_files: Sequence[str],
@@ -57,6 +59,7 @@ def replay(
     relevant_from: float | None,
     config: str,
     settings: dict[str, str],
+    catalogue: str | None,
     as_json: bool,
     output: str | None,
     escape: bool,
@@ -77,7 +80,7 @@ def replay(
     files.configure(beam_flags)
     rules: Rules = dict(TeamRules(rule_files, options.encoding).expansions)
     language = resolve(config, settings).text.language
-    searches = read_replay(dumps, options, relevant_from, language, phrases)
+    searches = read_replay(dumps, options, relevant_from, language, phrases, catalogue)
     plain = searches.run()
     if not rule_files:
         from querysim.pipelines.holding_out import without_held_out
@@ -85,7 +88,12 @@ def replay(
         with (
             progress_bar() as progress,
             without_held_out(
-                dumps, config=config, settings=settings, options=options, progress=progress
+                dumps,
+                catalogue=catalogue,
+                config=config,
+                settings=settings,
+                options=options,
+                progress=progress,
             ) as path,
         ):
             model = load(path)

@@ -122,14 +122,15 @@ def read_replay(
     relevant_from: float | None = None,
     language: str = "english",
     phrases: bool = True,
+    catalogue: tables.TableSource | None = None,
 ) -> Replay:
     """The replay of the held-out queries of `dumps` over all their results.
 
     A result gains its grade less the lowest grade. Without grades, a relevant result gains 1. See
-    `read_grades` for `options` and `relevant_from`, and `Bm25` for `language` and `phrases`.
+    `Bm25` for `language` and `phrases`, and `read_grades` for the other arguments.
     """
     snippets: dict[int, str] = {}
-    grades, good = read_grades(dumps, options, relevant_from, snippets)
+    grades, good = read_grades(dumps, options, relevant_from, snippets, catalogue=catalogue)
     if scale := [grade for grade in set(grades.values()) if math.isfinite(grade)]:
         lowest = min(scale) - (len(scale) == 1)
         gain = {it: it - lowest for it in scale} | {math.inf: max(scale) - lowest}
