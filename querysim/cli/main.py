@@ -27,6 +27,7 @@ COMMANDS = {
     "verify": "inspecting:verify",
     "diff": "diff:diff",
     "related": "relating:related",
+    "rewrite": "rewrite:rewrite",
     "cluster": "cluster:cluster",
     "synonyms": "proposing:synonyms",
     "replay": "replaying:replay",
