@@ -125,7 +125,8 @@ class Rewriter:
             for at, word in enumerate(query.words)
             if forms[at] not in speller.places and word.isalpha() and not query.is_abbreviation(at)
         ]
-        for at, guess in zip(asked, asked and self._guesses(speller, forms, asked), strict=True):
+        guesses = self._guesses(speller, forms, asked) if asked else []
+        for at, guess in zip(asked, guesses, strict=True):
             if guess:
                 kind = "spacing" if "".join(guess) == forms[at] else "misspelling"
                 yield Change(at, at + 1, " ".join(map(speller.written, guess)), kind)
