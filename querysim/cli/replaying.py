@@ -1,4 +1,4 @@
-"""The command that tries rules on a dump's held-out queries."""
+"""The command that tries rules and rewrites on a dump's held-out queries."""
 
 import json
 import textwrap
@@ -17,6 +17,7 @@ from querysim.evaluation.replay import expansions, read_replay
 from querysim.model import load
 from querysim.presets import resolve
 from querysim.results.review import accepted_synonyms
+from querysim.results.rewriting import Rewriter
 from querysim.results.synonyms import propose_synonyms
 from querysim.results.team_rules import TeamRules
 
@@ -66,11 +67,11 @@ def replay(
     options: tables.ReadOptions,
     beam_flags: Sequence[str],
 ) -> None:
-    """Measure what synonym rules do to searches of your own results.
+    """Measure what synonym rules and rewrites do to searches of your own results.
 
     A fifth of the queries are held out, and a model is built from the rest and thrown away
     afterwards. The held-out queries are then searched by BM25 over all the dumps' snippets: as
-    typed, and with the model's rules. -o lists each rule with the queries that it hurt.
+    typed, with the model's rules, and rewritten. -o lists each rule with the queries that it hurt.
 
     \b
     Examples:
@@ -81,7 +82,7 @@ def replay(
     rules: Rules = dict(TeamRules(rule_files, options.encoding).expansions)
     language = resolve(config, settings).text.language
     searches = read_replay(dumps, options, relevant_from, language, phrases, catalogue)
-    plain = searches.run()
+    plain, rewritten = searches.run(), {}
     if not rule_files:
         from querysim.pipelines.holding_out import without_held_out
 
@@ -98,7 +99,9 @@ def replay(
         ):
             model = load(path)
             rules = expansions(accepted_synonyms(model, propose_synonyms(model, words=0)))
-    outcomes = {"as typed": plain, "rules": searches.run(rules=rules)}
+            texts = [it.rewrite for it in map(Rewriter(model).rewrite, searches.queries)]
+            rewritten["rewrite"] = searches.run(texts)
+    outcomes = {"as typed": plain, "rules": searches.run(rules=rules), **rewritten}
     figures = {name: outcome.against(plain) for name, outcome in outcomes.items()}
     by_rule = searches.by_rule(rules)
     if output:

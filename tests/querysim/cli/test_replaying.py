@@ -18,6 +18,7 @@ def test_mined_rules_help_and_a_bad_rule_is_named_with_its_queries(tmp_path, mon
     assert report["queries"] == len(held)
     plain, ruled = report["searches"]["as typed"], report["searches"]["rules"]
     assert ruled["found"] > plain["found"] and ruled["change"] > 0
+    assert report["searches"]["rewrite"]["found"] >= plain["found"]
 
     victim = next(it for it in held if it.endswith(("range", "refrigerator", "drill")))
     (tmp_path / "ours.txt").write_text(f"{victim} => toilet\n")
