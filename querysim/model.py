@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from querysim import files
@@ -13,6 +13,7 @@ from querysim.store.shards import open_vectors
 if TYPE_CHECKING:
     from querysim.neural.blend import Blend
     from querysim.results.log import Source
+    from querysim.results.rewriting import Rewrite, Rewriter
 
 
 def load(path: str | os.PathLike[str], beam_flags: Sequence[str] = ()) -> "Model":
@@ -67,3 +68,16 @@ class Model(VectorModel):
         from querysim.results.related import related
 
         return related(self, query, k, among)
+
+    def rewrite(self, query: str) -> "Rewrite":
+        """`query` with its spelling mended, and in the words that the results use.
+
+        The result has `corrected`, `rewrite` and `reason`. If unsure, it leaves the query alone.
+        """
+        return self._rewriter.rewrite(query)
+
+    @cached_property
+    def _rewriter(self) -> "Rewriter":
+        from querysim.results.rewriting import Rewriter
+
+        return Rewriter(self)
