@@ -21,6 +21,9 @@ from querysim.sketches.arrays import Array, Floats, Ints, Mask, runs
 from querysim.sketches.reduction import unit
 
 _MAPPED = 200
+# The default threshold, by how near a query's ten nearest are. The nearer, the finer the
+# distinctions that a log can show, until they are all paraphrases: then each intent is wide.
+_DENSITIES, _THRESHOLDS = (0.29, 0.43, 0.75, 0.85), (0.4, 0.6, 0.6, 0.55)
 # A new topic may gather round one stray query of last week. So where newcomers outnumber a
 # cluster's known queries this many times, they start a cluster of their own.
 _SURGE = 5
@@ -149,8 +152,7 @@ def _group(encoder: Encoder, texts: pa.Array, known: Ints, threshold: float | No
     scored = np.asarray(vectors.any(axis=1))
     themes = find_themes(vectors, int(scored.sum()))
     density = smooth(without(themes, vectors))
-    # The more close neighbours a log's queries have, the finer the distinctions that it can show.
-    threshold = threshold or round(min(max(1.4 * density, 0.4), 0.6), 2)
+    threshold = threshold or round(float(np.interp(density, _DENSITIES, _THRESHOLDS)), 2)
     roots = link(vectors, threshold, known=known)
     if len(known):
         _secede(roots, vectors, len(known))
