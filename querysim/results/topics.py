@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from querysim.results.rewriting import Rewriter
 from querysim.score.vector_model import VectorModel
 from querysim.sketches.arrays import Array, Ints, Mask, Ragged, ranges, runs, starts_of
 from querysim.sketches.hashing import scramble
@@ -69,15 +70,14 @@ def _spelt_words(model: VectorModel, texts: pa.Array, count: int) -> tuple[Ragge
     The first `count` texts are the log's queries.
     """
     queries, typed = _words(texts)
-    listed = typed.to_pylist()
-    guesses = model._lookup.vectors(listed, Lexicon(model.config.text).keys(listed)).guesses
-    meant = [" ".join(guesses.get(at, [word])) for at, word in enumerate(listed)]
+    listed, rewrite = typed.to_pylist(), Rewriter(model).rewrite
+    meant = [rewrite(word).corrected for word in listed]
     # The model may not know the log's own jargon. So a word stays if several queries have it, and
     # far fewer have its correction.
     counts = np.bincount(queries.items[: queries.starts[count]], minlength=len(listed))
     uses = dict(zip(listed, counts.tolist(), strict=True))
     for at, word in enumerate(listed):
-        if uses[word] > max(1, _JARGON * min(uses.get(it, 0) for it in meant[at].split())):
+        if uses[word] > max(1, _JARGON * min(uses.get(it, 0) for it in meant[at].split(" "))):
             meant[at] = word
     pieces, words = _words(pa.array(meant, pa.large_string()))
     return queries.expand(pieces), words

@@ -14,6 +14,7 @@ from querysim.model import Model
 from querysim.results.encoder import obstacle
 from querysim.results.log import Log
 from querysim.results.related import Neighbours
+from querysim.results.rewriting import Rewrite, Rewriter
 from querysim.serve.batching import Batcher
 from querysim.store.blobs import Stored
 from querysim.store.manifest import NAME, checksum
@@ -41,12 +42,17 @@ class Loaded:
         self.encode = Batcher(model.encode)
         self.score = Batcher(partial(_score_pairs, model), step=2)
         self.neighbours = Neighbours(model, among)
+        self.rewrite = Batcher(partial(_rewrite_each, Rewriter(model)))
         # Loads whatever is loaded on first use, the speller above all.
         self.neighbours.related("warming uppp")
 
 
 def _score_pairs(model: Model, texts: list[str]) -> list[float | None]:
     return model.score(texts[::2], texts[1::2])
+
+
+def _rewrite_each(rewriter: Rewriter, texts: list[str]) -> list[Rewrite]:
+    return [rewriter.rewrite(text) for text in texts]
 
 
 class ModelWatcher:

@@ -3,7 +3,7 @@
 import asyncio
 import base64
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from starlette.exceptions import HTTPException
@@ -47,6 +47,11 @@ async def related(loaded: Loaded, request: bodies.RelatedRequest) -> Reply:
     return {"related": [{"text": text, "similarity": score} for text, score in found]}
 
 
+async def rewrite(loaded: Loaded, request: bodies.RewriteRequest) -> Reply:
+    """The query with its spelling mended, and in the words that the results use."""
+    return asdict((await loaded.rewrite([request.query]))[0])
+
+
 @dataclass(frozen=True)
 class Operation:
     """A POST route. Its `answer` is the `reply` without the space, which the caller adds."""
@@ -60,4 +65,5 @@ OPERATIONS = {
     "/v1/embeddings": Operation(embeddings, bodies.EmbeddingsRequest, bodies.EmbeddingsReply),
     "/v1/similarity": Operation(similarity, bodies.SimilarityRequest, bodies.SimilarityReply),
     "/v1/related": Operation(related, bodies.RelatedRequest, bodies.RelatedReply),
+    "/v1/rewrite": Operation(rewrite, bodies.RewriteRequest, bodies.RewriteReply),
 }

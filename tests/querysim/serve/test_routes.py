@@ -97,6 +97,12 @@ def test_related_searches_the_log(server, model):
     assert found == [{"text": text, "similarity": pytest.approx(score)}]
 
 
+def test_rewrite_mends_a_slip_and_leaves_the_rest(server):
+    mended, left = (server.ask("/v1/rewrite", {"query": it})[1] for it in ("pyhton parser", "cat"))
+    assert (mended["corrected"], mended["rewrite"]) == ("python parser", "python parser")
+    assert (left["rewrite"], left["reason"]) == ("cat", "")
+
+
 @pytest.mark.parametrize(
     ("path", "body", "status"),
     [
