@@ -46,10 +46,12 @@ class EditedQuery:
         """What stands between word `at` and the next."""
         return self.text[self._spans[at][1] : self._spans[at + 1][0]]
 
-    def is_abbreviation(self, at: int) -> bool:
-        """Whether word `at` was typed in capitals on purpose."""
+    def is_name(self, at: int) -> bool:
+        """Whether word `at` has capitals on purpose, as "GFCI" and "NetApp" have."""
         typed = self.text[slice(*self._spans[at])]
-        return typed.isupper() and len(typed) <= _LONGEST_ABBREVIATION and not self._shouts
+        if typed.isupper():
+            return len(typed) <= _LONGEST_ABBREVIATION and not self._shouts
+        return typed[1:] != typed[1:].lower()
 
     def _read(self, text: str) -> None:
         searched = text

@@ -71,6 +71,7 @@ class Rewriter:
         self._speller = self._lookup.speller()
         self._protected = frozenset(self._lexicon.forms([*model.config.vectors.protected_words]))
         rows = [] if rules is None else rules.to_pylist()
+        rows = [row for row in rows if row["kept"] < _MOSTLY_KEPT]
         rows = [row for row in rows if not self._is_protected(row["word"].split())]
         self._respelling = _Rules([row for row in rows if _is_correction(row)])
         self._rewording = _Rules([row for row in rows if not _is_correction(row)])
@@ -96,12 +97,10 @@ class Rewriter:
             others = query.words[max(first - REACH, 0) : first] + query.words[last : last + REACH]
             # In "stove range" there is nothing to change.
             is_said = f" {meant} " in f" {' '.join(others)} " and not _NUMBER.search(meant)
-            if kind in _CORRECTIONS:
+            is_sure = kind in _CORRECTIONS or rule["kept"] < _SELDOM_KEPT or not others
+            typed = query.words[first:last]
+            if not is_said and (is_sure or self._suits(meant.split(), typed, others)):
                 yield change
-            elif not is_said and rule["kept"] < _MOSTLY_KEPT:
-                is_sure = rule["kept"] < _SELDOM_KEPT or not others
-                if is_sure or self._suits(meant.split(), query.words[first:last], others):
-                    yield change
 
     def _suits(self, meant: list[str], typed: list[str], others: list[str]) -> bool:
         """Whether `meant` goes better with the `others`: "gas range", but "wood stove"."""
@@ -123,7 +122,7 @@ class Rewriter:
         asked = [
             at
             for at, word in enumerate(query.words)
-            if forms[at] not in speller.places and word.isalpha() and not query.is_abbreviation(at)
+            if forms[at] not in speller.places and word.isalpha() and not query.is_name(at)
         ]
         guesses = self._guesses(speller, forms, asked) if asked else []
         for at, guess in zip(asked, guesses, strict=True):
@@ -160,11 +159,13 @@ class Rewriter:
         keys, places, priors = self._lexicon.keys(pair), speller.places, speller.usage.priors
         if self._is_protected(pair) or speller.usage.strength(*keys.contexts.tolist()):
             return True
-        if not all(word in places for word in pair):
+        if not all(word in places or stop for word, stop in zip(pair, keys.stop, strict=True)):
             return False
         # The speller lacks the pairs of stop words ("log in") and of the commonest ("high school").
+        if keys.stop.any():
+            return True
         rarer = max(priors[places[word]] for word in pair)
-        return bool(keys.stop.any() or priors[places["".join(pair)]] > rarer + _RARER_JOINED)
+        return bool(priors[places["".join(pair)]] > rarer + _RARER_JOINED)
 
     def _is_protected(self, words: list[str]) -> bool:
         return not self._protected.isdisjoint(self._lexicon.forms(words))
