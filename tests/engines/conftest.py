@@ -4,7 +4,7 @@ from collections.abc import Iterator
 import pytest
 
 from querysim import files
-from tests.engines import servers
+from tests.engines import network, servers
 
 
 @pytest.fixture(scope="session")
@@ -12,6 +12,7 @@ def offline() -> Iterator[None]:
     """Nothing can come in or go out, and no library looks for credentials."""
     if [name for _, name in socket.if_nameindex()] != ["lo"] or not servers.TOOLS.is_absolute():
         pytest.skip("needs the servers and the private network of a target in engines.mk")
+    network.make_bridge()
     with pytest.MonkeyPatch.context() as patch:
         for name, value in servers.NO_METADATA.items():
             patch.setenv(name, value)

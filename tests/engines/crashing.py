@@ -1,7 +1,11 @@
-"""A Beam plugin: the first worker to count a block dies, and so does the first to store one."""
+"""A Beam plugin. The first worker to count a block dies, and its node's engine with it.
+
+On Flink, the first to store a block dies too, alone.
+"""
 
 import os
 import signal
+from contextlib import suppress
 from pathlib import Path
 
 from querysim import files
@@ -15,13 +19,17 @@ class Plugin:
 def _dying_after(function, mark, when=lambda *_: True):
     def call(*arguments):
         result = function(*arguments)
-        if when(*arguments) and not Path(mark).exists():
-            Path(mark).touch()
-            os.kill(os.getpid(), signal.SIGKILL)
+        if when(*arguments):
+            with suppress(FileExistsError):
+                Path(os.environ["HOME"]).with_name(mark).touch(exist_ok=False)
+                if mark == "killed-node":
+                    os.killpg(int(os.environ["ENGINE_PID"]), signal.SIGKILL)
+                os.kill(os.getpid(), signal.SIGKILL)
         return result
 
     return call
 
 
-BlockCounter.count = _dying_after(BlockCounter.count, "killed-counting")
-files.write = _dying_after(files.write, "killed-writing", lambda path, _: "/counts/" in path)
+BlockCounter.count = _dying_after(BlockCounter.count, "killed-node")
+if os.environ["QUERYSIM_ENGINE"] == "flink":
+    files.write = _dying_after(files.write, "killed-worker", lambda path, _: "/counts/" in path)

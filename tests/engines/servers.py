@@ -9,13 +9,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
+from tests.engines.network import HUB, LOOPBACK, Machine
+
 TOOLS = Path(os.environ.get("QUERYSIM_ENGINES", ".engines"))
-HOST = "127.0.0.1"
+HOST = LOOPBACK.address
 JOB_PORT, S3_PORT, GCS_PORT, HDFS_PORT, BIGTABLE_PORT = 8099, 8333, 4443, 9870, 8086
 
 S3_KEY, S3_SECRET = "test-key", "test-secret-that-must-not-leak"
 S3_FLAGS = [
-    f"--s3_endpoint_url=http://{HOST}:{S3_PORT}",
+    f"--s3_endpoint_url=http://{HUB.address}:{S3_PORT}",
     "--s3_region_name=us-east-1",
     f"--s3_access_key_id={S3_KEY}",
     f"--s3_secret_access_key={S3_SECRET}",
@@ -31,18 +33,27 @@ _OPENED = ("sun.nio.ch", "java.nio", "java.util", "java.lang", "java.lang.invoke
 
 @contextmanager
 def serve(
-    command: list[str | Path], port: int, home: Path, env: Mapping[str, str] | None = None
+    command: list[str | Path],
+    port: int,
+    home: Path,
+    env: Mapping[str, str] | None = None,
+    on: Machine = LOOPBACK,
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """Run a server in `home`, from when its port answers. It sees only the variables in `env`."""
+    """Run a server in `home` on the machine `on`, once its port answers. It sees only `env`."""
     log = home / f"{port}.log"
     variables = {"PATH": os.environ["PATH"], "HOME": str(home), **NO_METADATA, **(env or {})}
     with log.open("wb") as output:
         process = subprocess.Popen(
-            command, cwd=home, env=variables, stdout=output, stderr=output, start_new_session=True
+            [*on.enter, *command],
+            cwd=home,
+            env=variables,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
         )
     try:
         deadline = time.monotonic() + 180
-        while not _answers(port):
+        while not _answers(on.address, port):
             assert process.poll() is None and time.monotonic() < deadline, log.read_text()[-4000:]
             time.sleep(0.2)
         yield process
@@ -52,28 +63,8 @@ def serve(
         process.wait()
 
 
-def job_server(engine: str, home: Path) -> Server:
-    ports = [f"--job-port={JOB_PORT}", "--artifact-port=0", "--expansion-port=0"]
-    beam = [f"--job-host={HOST}", f"--artifacts-dir={home}", *ports]
-    commands: dict[str, list[str | Path]] = {
-        "flink": [
-            *_java("flink", "org.apache.beam.runners.flink.FlinkJobServerDriver", home),
-            *beam,
-            "--flink-master=[local]",
-            f"--flink-conf-dir={Path(__file__).parent / 'flink'}",
-        ],
-        "spark": [
-            *_java("spark", "org.apache.beam.runners.spark.SparkJobServerDriver", home),
-            *beam,
-            "--spark-master-url=local[2,3]",
-        ],
-        "prism": [TOOLS / "bin/prism", f"--job_port={JOB_PORT}", "--serve_http=false"],
-    }
-    return serve(commands[engine], JOB_PORT, home, {"SPARK_LOCAL_IP": HOST})
-
-
 def s3(home: Path) -> Server:
-    flags = ["-dir=/tmp", f"-ip={HOST}", f"-ip.bind={HOST}", "-master.telemetry=false"]
+    flags = ["-dir=/tmp", f"-ip={HUB.address}", "-ip.bind=0.0.0.0", "-master.telemetry=false"]
     flags += ["-master.volumeSizeLimitMB=1000", "-volume.max=100", "-s3", f"-s3.port={S3_PORT}"]
     keys = {"AWS_ACCESS_KEY_ID": S3_KEY, "AWS_SECRET_ACCESS_KEY": S3_SECRET}
     # Its parts talk through sockets with fixed names in /tmp, so `home` takes that place.
@@ -117,11 +108,11 @@ def hdfs(home: Path) -> Iterator[None]:
         "log4j.appender.out.layout=org.apache.log4j.SimpleLayout\n"
     )
     package = "org.apache.hadoop.hdfs.server"
-    name_node = [*_java("hdfs", f"{package}.namenode.NameNode", home), *flags]
-    data_node = [*_java("hdfs", f"{package}.datanode.DataNode", home), *flags]
+    name_node = [*java("hdfs", f"{package}.namenode.NameNode", home), *flags]
+    data_node = [*java("hdfs", f"{package}.datanode.DataNode", home), *flags]
     subprocess.run([*name_node, "-format"], check=True, capture_output=True)
     with serve(name_node, HDFS_PORT, home), serve(data_node, data_port, home):
-        admin = _java("hdfs", "org.apache.hadoop.hdfs.tools.DFSAdmin", home)
+        admin = java("hdfs", "org.apache.hadoop.hdfs.tools.DFSAdmin", home)
         report = [*admin, *flags, "-report", "-live"]
         assert any(
             b"Live datanodes (1)" in subprocess.run(report, capture_output=True).stdout
@@ -130,7 +121,8 @@ def hdfs(home: Path) -> Iterator[None]:
         yield
 
 
-def _java(jars: str, main: str, home: Path) -> list[str | Path]:
+def java(jars: str, main: str, home: Path, *options: str) -> list[str | Path]:
+    """The command that runs the class `main` on the fetched folder `jars`, with JVM `options`."""
     opens = [f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in _OPENED]
     # The quick compiler alone halves the cost of starting.
     tuning = ["-Xmx4g", "-XX:TieredStopAtLevel=1", f"-Djava.io.tmpdir={home}"]
@@ -138,6 +130,7 @@ def _java(jars: str, main: str, home: Path) -> list[str | Path]:
         "java",
         *opens,
         *tuning,
+        *options,
         "-Dlog4j2.level=WARN",
         "-cp",
         f"{TOOLS / jars}/*:{home}/resources",
@@ -145,6 +138,6 @@ def _java(jars: str, main: str, home: Path) -> list[str | Path]:
     ]
 
 
-def _answers(port: int) -> bool:
+def _answers(host: str, port: int) -> bool:
     with socket.socket() as probe:
-        return probe.connect_ex((HOST, port)) == 0
+        return probe.connect_ex((host, port)) == 0

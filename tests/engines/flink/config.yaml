@@ -1,3 +1,9 @@
+jobmanager.rpc.address: 192.0.2.1
+# At Flink's default of 1728m, two slots run out of network buffers.
+taskmanager.memory.process.size: 4g
+# A job of two slots is spread over both task managers, and fits on one when the other has died.
+taskmanager.numberOfTaskSlots: 2
+taskmanager.load-balance.mode: SLOTS
 # By default Flink does not retry a batch job.
 restart-strategy.type: fixed-delay
 restart-strategy.fixed-delay.attempts: 3
