@@ -1,32 +1,25 @@
-import os
 import re
-import subprocess
-import sys
-from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
-BLOCK = re.compile(r"^```(console|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-STEP = re.compile(r"^\$ (.*)\n((?:[^$].*\n)*)", re.MULTILINE)
+import pytest
+
+from tests import tutorial
+
+FIGURE = re.compile(r"[+-]?\d[\d,]*(?:\.\d+)?")
+
+
+def figures(line):
+    return [float(figure.replace(",", "")) for figure in FIGURE.findall(line)]
 
 
 def test_every_step_runs_and_prints_what_it_shows(tmp_path):
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-
-    def run(*command):
-        options = {"cwd": tmp_path, "env": os.environ | {"PATH": path}, "text": True}
-        done = subprocess.run(command, capture_output=True, **options)
-        assert done.returncode == 0, f"{command[-1]}\n{done.stderr}"
-        return done.stdout.splitlines()
-
-    for language, block in BLOCK.findall((ROOT / "docs/tutorial.md").read_text()):
-        if language == "python":
-            run(sys.executable, "-c", block)
-            continue
-        for command, shown in STEP.findall(block):
-            printed = run("sh", "-c", command)
-            # The dump follows the installed libraries, so only the first line must be the same.
-            if shown:
-                assert shown.splitlines()[0].split() in [line.split() for line in printed], command
-    made = {file.name for file in tmp_path.iterdir()}
-    assert {"clusters.html", "set.json", "words.bin", "smaller"} <= made
+    for command, shown in tutorial.steps():
+        printed = iter(tutorial.shell(tmp_path, command).splitlines())
+        # The page may leave lines out, and its figures may drift a little.
+        for line in shown.splitlines():
+            words = FIGURE.sub("0", line).split()
+            same = next((it for it in printed if FIGURE.sub("0", it).split() == words), None)
+            assert same is not None, f"{command}\n{line}"
+            assert figures(same) == pytest.approx(figures(line), rel=0.1, abs=0.05), command
+    assert {"filter.json", "topics.html", "vectors.parquet"} <= {
+        it.name for it in tmp_path.iterdir()
+    }
