@@ -215,15 +215,15 @@ def test_the_check_publishes_only_if_quality_holds(model, tmp_path):
     lines += [f"{a},{b},0" for a, b in zip(pets, cars, strict=True)]
     (rated := tmp_path / "rated.csv").write_text("\n".join(["left,right,score", *lines]))
     spam = [
-        ("", f"{a} spam{a} {b} spam{a} n{n}")
+        ("", f"{a} {a}x{n % 10} {b} {a}y{n // 10}")
         for a, b in zip(pets, cars, strict=True)
         for n in range(300)
     ]
     before = querysim.describe(model)
     with pytest.raises(QualityError, match="would fall"):
-        update(model, write_dump(tmp_path / "spam.parquet", spam), check=rated, max_drop=0.2)
+        update(model, write_dump(tmp_path / "spam.parquet", spam), check=rated, max_drop=0.1)
     assert querysim.describe(model) == before
-    summary = update(model, night(tmp_path, 1), check=rated, max_drop=0.2)
+    summary = update(model, night(tmp_path, 1), check=rated, max_drop=0.1)
     assert summary.changed
     assert summary.quality["after"] > 0.5
 
