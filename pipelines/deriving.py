@@ -5,6 +5,7 @@ from functools import partial
 
 from querysim.pipelines import method
 from querysim.pipelines.launch.runner import Runner
+from querysim.pipelines.teaching import Teaching
 from querysim.score.lookup import Space
 from querysim.store.blobs import Stored
 from querysim.store.draft import Draft
@@ -15,14 +16,20 @@ from querysim.transforms.store import (
     Written,
     folder_of,
 )
+from querysim.transforms.teach import SharedTutor
 
 
 def derive_vectors(
-    total: Folder, space: Space, kept: Folder | None, draft: Draft, runner: Runner
+    total: Folder,
+    space: Space,
+    kept: Folder | None,
+    draft: Draft,
+    runner: Runner,
+    teaching: Teaching | None = None,
 ) -> tuple[Folder, int]:
     """The vectors of the `total` counts, with any fit, and the number of their words.
 
-    `kept` holds a basis to use in place of a new one.
+    `kept` holds a basis to use in place of a new one. `teaching` brings in a teacher.
     """
     name, counts, config = draft.new("vectors"), Stored(draft.folder, total), space.config
     scratch = Scratch(draft.folder, draft.new("scratch"))
@@ -34,10 +41,24 @@ def derive_vectors(
         steps=len(counts) * (8 if config.vectors.dimensions and not kept else 5),
     )
     words = sum(file.rows for file in written)
-    if config.fits and words:
+    tutor = None
+    if teaching:
+        name, written = teaching.teach(
+            counts,
+            Stored(draft.folder, folder_of(name, written)),
+            config,
+            keep_basis=bool(kept),
+            list_logged=not words,
+            draft=draft,
+            runner=runner,
+        )
+        words = sum(file.rows for file in written)
+        assert teaching.teacher.lessons
+        tutor = SharedTutor(Stored(draft.folder, teaching.teacher.lessons), config, len(counts))
+    if config.fits and (words or teaching):
         vectors = Stored(draft.folder, folder_of(name, written))
         written += run(
-            lambda root: method.fit(root, counts, vectors, space, scratch, runner.workers),
+            lambda root: method.fit(root, counts, vectors, space, scratch, runner.workers, tutor),
             doing="Fitting",
             steps=6 * len(counts),
         )

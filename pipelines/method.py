@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import apache_beam as beam
 from apache_beam.pvalue import AsSingleton
 
+from querysim.learn.lessons import read_projection, write_projection, write_result_words
 from querysim.learn.views import DEMAND, QUERY_VIEWS, WORD_VIEWS
 from querysim.score.lookup import Space
 from querysim.settings import Config
@@ -27,6 +28,15 @@ from querysim.transforms.store import (
     WriteBeside,
     WriteCounts,
     WriteVectors,
+)
+from querysim.transforms.teach import (
+    AlignTeacher,
+    ChooseTexts,
+    EncodeTexts,
+    ReadResultsAnew,
+    SharedEncoder,
+    SharedTutor,
+    TeachWords,
 )
 from querysim.transforms.work import Spread
 
@@ -64,20 +74,71 @@ def derive(
 
     counts = root | Spread([(shard, None) for shard in range(len(total))]) | read("ToSum")
     shards, marginals, commonest = counts | SumMarginals(config, len(total))
-    background, write = AsSingleton(marginals), WriteVectors(total.model, folder)
+    background = AsSingleton(marginals)
     if not config.vectors.dimensions:
-        return shards | read("ToWeigh") | Weigh(config, background) | write
+        return (
+            shards | read("ToWeigh") | Weigh(config, background) | WriteVectors(total.model, folder)
+        )
     if kept:
         basis = root | "Kept" >> Spread([kept]) | beam.Map(read_bases)
     else:
         sample = shards | read("ToSample") | SampleRows(config, background, AsSingleton(commonest))
         basis = sample | Gather(scratch) | FitBasis(config, threads)
     vectors = shards | read("ToWeigh") | Weigh(config, background, AsSingleton(basis))
-    written = [vectors | write, basis | WriteBeside(total.model, folder, write_bases)]
+    return _store_dense(vectors, basis, total, config, folder) | beam.Flatten()
+
+
+def _store_dense(
+    vectors: beam.PCollection, basis: beam.PCollection, total: Stored, config: Config, folder: str
+) -> list[beam.PCollection]:
+    model = total.model
+    written = [
+        vectors | WriteVectors(model, folder),
+        basis | WriteBeside(model, folder, write_bases),
+    ]
     if config.spells:
         speller = vectors | ListSpellings(config)
-        written.append(speller | WriteBeside(total.model, folder, write_speller))
-    return written | beam.Flatten()
+        written.append(speller | WriteBeside(model, folder, write_speller))
+    return written
+
+
+def encode(
+    root: beam.Pipeline,
+    total: Stored,
+    words: Stored,
+    config: Config,
+    encoder: SharedEncoder,
+    folder: str,
+    earlier: Sequence[Stored],
+) -> beam.PCollection:
+    """The queries in `total` and the published `words` -> a teacher's lessons in `folder`."""
+    texts = root | Spread(range(len(total))) | ChooseTexts(total, words, config, encoder)
+    return texts | EncodeTexts(encoder, total.model, folder, earlier)
+
+
+def teach(
+    root: beam.Pipeline,
+    total: Stored,
+    words: Stored,
+    tutor: SharedTutor,
+    folder: str,
+    list_logged: bool,
+    kept: Stored | None,
+) -> beam.PCollection:
+    """`words` and the `tutor`'s lessons -> taught words in `folder`, aligned anew or as `kept`."""
+    logs, shards = total if list_logged else None, root | Spread(range(len(words)))
+    if kept:
+        projection = root | "Kept" >> Spread([kept]) | beam.Map(read_projection)
+    else:
+        projection = shards | AlignTeacher(words, tutor)
+    vectors = shards | TeachWords(words, tutor, AsSingleton(projection), logs)
+    basis = root | "Basis" >> Spread([words]) | beam.Map(read_bases)
+    results, lessons = vectors | ReadResultsAnew(AsSingleton(basis)), tutor.lessons.folder.path
+    return (
+        *_store_dense(vectors, basis, total, tutor.config, folder),
+        projection | WriteBeside(total.model, lessons, write_projection),
+        results | WriteBeside(total.model, lessons, write_result_words),
+    ) | beam.Flatten()
 
 
 def fit(
@@ -87,13 +148,16 @@ def fit(
     space: Space,
     scratch: Scratch,
     threads: int,
+    tutor: SharedTutor | None = None,
 ) -> beam.PCollection:
     """The logged queries in the `total` counts -> the fit, stored beside the word `vectors`."""
     shards = root | Spread([(shard, None) for shard in range(len(total))])
     heaviest = shards | "ToRank" >> ReadCounts(total, [DEMAND.name]) | RankQueries(space.config)
     counts = shards | "ToList" >> ReadCounts(total, QUERY_VIEWS)
     logged = counts | ListQueries(space.config, AsSingleton(heaviest))
-    fitted = logged | SumResults(vectors) | Gather(scratch) | FitQueries(vectors, space, threads)
+    fitted = (
+        logged | SumResults(vectors, tutor) | Gather(scratch) | FitQueries(vectors, space, threads)
+    )
     return fitted | WriteBeside(vectors.model, vectors.folder.path, write_fit)
 
 

@@ -120,6 +120,6 @@ def sum_runs(values: Array, starts: Ints) -> Array:
 def find(ordered: Array, wanted: Array) -> Ints:
     """The position of each wanted value in a sorted array, or -1."""
     if not len(ordered):
-        return np.full(len(wanted), -1)
+        return np.full(np.shape(wanted), -1)
     at = np.minimum(np.searchsorted(ordered, wanted), len(ordered) - 1)
     return np.where(ordered[at] == wanted, at, -1)

@@ -1,25 +1,28 @@
 """Fitting: from the logged queries' counts to what their features and results add to a query."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import apache_beam as beam
 import numpy as np
 from apache_beam.pvalue import AsSingleton
 
 from querysim.learn import fitting
+from querysim.learn.lessons import read_projection, read_result_words
 from querysim.learn.logged import Logged, heaviness
 from querysim.learn.targets import Ranking
 from querysim.score.lookup import Space
 from querysim.score.stored import fixed_parts, with_words
 from querysim.settings import Config
 from querysim.sketches.arrays import Array
+from querysim.sketches.reduction import unit
 from querysim.store.blobs import Stored
 from querysim.store.counts import Counts
 from querysim.store.keyed import Fit
 from querysim.store.shards import read_bases
 from querysim.text.queries import read_queries
 from querysim.transforms.store import Gathered
+from querysim.transforms.teach import SharedTutor
 from querysim.transforms.work import Work
 
 
@@ -52,15 +55,26 @@ class ListQueries(beam.PTransform):
 
 @dataclass
 class SumResults(beam.PTransform):
-    """Logged -> Examples, as a dict of arrays, in the space of the stored word `vectors`."""
+    """Logged -> Examples, as a dict of arrays, in the space of the stored word `vectors`.
+
+    A `tutor` adds what the teacher takes each query to mean.
+    """
 
     vectors: Stored
+    tutor: SharedTutor | None = None
 
     def expand(self, logged: beam.PCollection) -> beam.PCollection:
         return logged | Work(self._sum)
 
     def _sum(self, logged: Logged) -> Iterator[dict[str, Array]]:
-        yield fitting.examples(logged, read_bases(self.vectors).words).to_arrays()
+        if self.tutor:
+            stored = self.tutor.lessons
+            meanings = self.tutor().lessons.query_meanings(logged.texts.to_pylist())
+            found = fitting.examples(logged, read_result_words(stored))
+            found = replace(found, taught=unit(meanings @ read_projection(stored)))
+        else:
+            found = fitting.examples(logged, read_bases(self.vectors).words)
+        yield found.to_arrays()
 
 
 @dataclass

@@ -13,7 +13,7 @@ from querysim import files
 from querysim.model import load
 from querysim.score.composer import score_pairs
 from querysim.score.lookup import Lookup, Space, wanted
-from querysim.score.stored import fixed_parts
+from querysim.score.stored import fixed_parts, space_of
 from querysim.score.vector_model import strings
 from querysim.sketches.arrays import Keys
 from querysim.store.blobs import Stored
@@ -43,7 +43,7 @@ class ScorePairs(beam.PTransform):
         manifest = read_manifest(path)
         if blend:
             load(path).blend(blend)  # Fails now, if it is going to.
-        space = Space(manifest.config, manifest.snippets)
+        space = space_of(manifest.config, manifest.snippets, manifest.teacher)
         return ScorePairs(Stored(path, manifest.vectors), space, blend)
 
     def expand(self, pairs: beam.PCollection) -> beam.PCollection:

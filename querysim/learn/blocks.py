@@ -87,6 +87,15 @@ class Block:
         return Stream(np.where(lacking, words.ids, BREAK), words.starts)
 
     @cached_property
+    def as_snippets(self) -> Ints:
+        """As how many snippets each row of a bare log counts, for the weights of its words.
+
+        The logarithm of its searches keeps one popular query from making its words weightless.
+        """
+        searches = self.weights.searches * (self.content == "log")
+        return np.asarray(np.ceil(np.log2(1 + searches)), np.int64)
+
+    @cached_property
     def asked(self) -> Asked:
         """Queries that differ only in case, or in the spaces around their words, are one."""
         typed = self.rows["query"].combine_chunks().dictionary_encode()

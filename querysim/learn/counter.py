@@ -28,6 +28,8 @@ class BlockCounter:
         stats["targets_found"] = int(np.count_nonzero(WINDOW.targets(block) >= 0))
         if block.content != "dump":
             del stats["targets_found"]
+        if block.content == "log":
+            stats["queries_as_snippets"] = int(block.as_snippets.sum())
         views = self._views(block, len(block.words), of_queries=False)
         words = Counts(block.keys.targets, block.keys.forms, block.words, views, self._recipe)
         if self._config.context.vocabulary:

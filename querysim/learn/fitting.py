@@ -2,6 +2,7 @@
 
 A query's target is the direction of its results' words (Sahami and Heilman 2006; Mandal, Tunkelang
 and Wu 2023). A ridge regression carries that to queries never seen: see `score.fitted`.
+With a teacher, the target is partly its vector of the query, or wholly if there are no results.
 """
 
 from collections.abc import Sequence
@@ -34,6 +35,10 @@ _WHITENING = -0.15
 # With endless evidence, a query's own results weigh this much beside its words. They reach half of
 # that at so many results beyond the first.
 _MOST_MEMORY, _HALF_MEMORY = 3.0, 3.0
+# With this many results, they and a teacher have an equal say in a query's target.
+_HALF_RESULTS = 0.5
+# What a remembered query takes from a teacher, beside its words.
+_TAUGHT_MEMORY = 0.6
 _CODE_ROWS = 1024
 _ROWS_AT_ONCE = 4096
 
@@ -47,24 +52,32 @@ class Examples:
     results: Ints
     weights: Array
     directions: Floats
+    taught: Floats  # A teacher's unit vector of each query, or zeros. With no teacher, no columns.
 
     def to_arrays(self) -> dict[str, Array]:
-        return vars(self) | {"directions": self.directions.ravel()}
+        return vars(self) | {"directions": self.directions.ravel(), "taught": self.taught.ravel()}
 
     @staticmethod
     def stack(parts: Sequence[dict[str, Array]], dimensions: int) -> "Examples":
         """The examples of all the `parts`, in an order that does not depend on theirs."""
         texts = pa.concat_arrays([part["texts"] for part in parts])
         order = np.asarray(pc.sort_indices(texts))
-        directions, places = np.empty((len(order), dimensions), np.float32), order.argsort()
-        for part in parts:
-            own, places = np.split(places, [len(part["texts"])])
-            directions[own] = part["directions"].reshape(-1, dimensions)
+
+        def rows(name: str) -> Floats:
+            width = dimensions * any(len(part[name]) for part in parts)
+            stacked, places = np.empty((len(order), width), np.float32), order.argsort()
+            for part in parts:
+                own, places = np.split(places, [len(part["texts"])])
+                stacked[own] = part[name].reshape(len(own), width)
+            return stacked
+
         searches, results, weights = (
             np.concatenate([part[name] for part in parts])[order]
             for name in ("searches", "results", "weights")
         )
-        return Examples(texts.take(order), searches, results, weights, directions)
+        return Examples(
+            texts.take(order), searches, results, weights, rows("directions"), rows("taught")
+        )
 
 
 def examples(logged: Logged, words: Basis) -> Examples:
@@ -86,7 +99,9 @@ def examples(logged: Logged, words: Basis) -> Examples:
     for table, digits in zip(codes, np.divmod(rare.columns, _CODE_ROWS), strict=True):
         sums += multiply(replace(rare, columns=digits), unit(table) * np.float32(rarest / 2**0.5))
     sums *= logged.weights[:, None]
-    return Examples(logged.texts, logged.searches, logged.results, logged.weights, sums)
+    return Examples(
+        logged.texts, logged.searches, logged.results, logged.weights, sums, sums[:, :0]
+    )
 
 
 def fit(given: Examples, queries: Queries, lookup: Lookup) -> Fit:
@@ -99,24 +114,32 @@ def fit(given: Examples, queries: Queries, lookup: Lookup) -> Fit:
     pooled, chosen = _pool(given, wording)
     targets = _whiten(unit(given.directions))
     remembered = _remember(pooled, chosen, wording, config)
+    say = (pooled.results / (pooled.results + _HALF_RESULTS)).astype(np.float32)[:, None]
+    is_taught = given.taught.size > 0
     for step in composer.steps(slice(None)):
+        if is_taught:
+            targets[step] = unit(say[step] * targets[step] + (1 - say[step]) * given.taught[step])
         targets[step] -= WORDS_SHARE * unit(composer.compose(step))
-    keys, design = _design(wording, chosen, config.fit.features)
+    keys, design = _design(wording, chosen, config.fit.features, is_taught)
     rows = ridge(design, len(keys), targets, _PENALTY, lookup.threads)
     scales = np.zeros(len(keys), np.float32)
     scales[design.columns] = design.values
     rows *= scales[:, None]
-    return Fit(KeyedRows.of(keys, rows, np.zeros(len(keys), np.bool_)), remembered)
+    # A feature is private if its only query is.
+    public = (pooled.searches >= config.vectors.min_count).repeat(design.lengths)
+    private = np.bincount(design.columns, 1 + public, len(keys)) < 2
+    return Fit(KeyedRows.of(keys, rows, private), remembered)
 
 
 def _pool(given: Examples, wording: Wording) -> tuple[Examples, Ints]:
     """Queries that are read as the same words are one. The first of each takes the others' sums.
 
-    Gives those first ones too, in order of key, unless they have no results.
+    Gives those first ones too, in order of key, unless they have nothing to learn from.
     """
     keys = wording.keys()
-    order = np.lexsort((-given.weights, keys))
-    order = order[(wording.words.lengths[order] > 0) & (given.weights[order] > 0)]
+    order = np.lexsort((-given.searches, -given.weights, keys))
+    useful = (wording.words.lengths > 0) & ((given.weights > 0) | given.taught.any(axis=1))
+    order = order[useful[order]]
     starts = runs(keys[order])
     firsts = order[starts[:-1]]
     owners = firsts.repeat(np.diff(starts))
@@ -148,17 +171,20 @@ def _remember(pooled: Examples, chosen: Ints, wording: Wording, config: Config) 
     heaviest = np.argsort(-(pooled.searches + pooled.weights)[chosen], kind="stable")
     kept = chosen[np.sort(heaviest[: config.fit.remembered])]
     weights = pooled.weights[kept]
-    evidence = pooled.results[kept] - 1 + 0.2 * weights / (weights + 2)
+    evidence = np.maximum(pooled.results[kept] - 1, 0) + 0.2 * weights / (weights + 2)
     rows = pooled.directions[kept]
     rows *= (_MOST_MEMORY * evidence / (evidence + _HALF_MEMORY))[:, None]
+    if pooled.taught.size:
+        rows += _TAUGHT_MEMORY * pooled.taught[kept]
     private = pooled.searches[kept] < config.vectors.min_count
     return KeyedRows.of(wording.keys()[kept], rows, private)
 
 
-def _design(wording: Wording, chosen: Ints, most: int) -> tuple[Array, Cells]:
+def _design(wording: Wording, chosen: Ints, most: int, lone: bool) -> tuple[Array, Cells]:
     """The keys of the `most` features that are in the most `chosen` queries, and who has which.
 
-    A feature must be in two different queries, so that no row rests on one query alone.
+    A feature must be in two different queries. With `lone`, a single word may be in just one:
+    that query's vector from a teacher may be all that is known of the word.
     """
     features = wording.features()
     keys, places = np.unique_inverse(features)
@@ -167,6 +193,7 @@ def _design(wording: Wording, chosen: Ints, most: int) -> tuple[Array, Cells]:
     scales[places[:, 1]] = _PAIR_SCALE
     places[~np.isin(wording.words.owners(), chosen)] = -1
     counts = np.bincount(wording.design(places).items, minlength=len(keys))
-    kept = np.sort(Ranking.top([Ranking(keys[counts > 1], counts[counts > 1])], most).keys)
+    enough = counts >= np.where(lone & (scales == 1), 1, 2)
+    kept = np.sort(Ranking.top([Ranking(keys[enough], counts[enough])], most).keys)
     design = wording.design(np.where(places >= 0, find(kept, features), -1))
     return kept, Cells(design.starts, design.items, scales[find(keys, kept)][design.items])

@@ -171,6 +171,10 @@ class Targets:
 
         returned = self._tallies.returned[:, 0]
         support = self.snippets + asked * returned + defined * _DEFINITION_SUPPORT
+        # A bare log tells which words are common, for their weights and for the speller.
+        logged = SEARCHES.as_snippets(counts, config)
+        support += self._by_target(logged)
+        snippets = snippets + sum_runs(logged[groups.forms.items], groups.forms.starts)
         shown = self._shown(groups) | (definitions.sizes[firsts] > 0)
         kept = _kept(shown, groups.stems) & meanings.any(axis=1)
         labels = self._labels(firsts, snippets, support[groups.targets], shown).filter(kept)
@@ -178,6 +182,14 @@ class Targets:
         if config.spells:
             _spell(meanings, labels)
         return vectors.table(labels, meanings)
+
+    def logged_words(self) -> pa.Table:
+        """The words of bare logs that were searched often enough to be shown, without vectors."""
+        logged = SEARCHES.as_snippets(self._counts, self._config)
+        often = SEARCHES.take(self._counts, self._config) >= self._config.vectors.min_count
+        forms = np.flatnonzero(often & (logged > 0))
+        support = self._by_target(logged).repeat(np.diff(self._starts))
+        return self._labels(forms, logged[forms], support[forms])
 
     def _learns_from_results(self) -> Mask:
         """The scarce targets that, as query words, returned enough snippets that lack them."""
@@ -294,6 +306,9 @@ def fit_bases(samples: Sequence[Sample], config: Config, threads: int) -> Bases:
     parts = [sample.rows for sample in samples]
     snippets = np.concatenate([sample.snippets for sample in samples])
     settings = config.vectors
+    if not len(keys):  # Only a teacher can make a model of this.
+        nothing = Basis(np.zeros(1, np.int64), np.zeros((1, settings.dimensions), np.float32))
+        return Bases(nothing, nothing)
     rank, power = settings.dimensions, settings.power
     if settings.words_per_dimension:
         rank = min(rank, max(_LEAST_RANK, len(keys) // settings.words_per_dimension))
@@ -306,10 +321,10 @@ def fit_bases(samples: Sequence[Sample], config: Config, threads: int) -> Bases:
         spare = settings.dimensions - basis.directions.shape[1]
         basis = replace(basis, directions=np.pad(basis.directions, ((0, 0), (0, spare))))
     found = np.vstack(each(lambda part: basis.project([part]), parts, threads))
-    return Bases(basis, _word_basis(keys, snippets, found))
+    return Bases(basis, word_basis(keys, snippets, found))
 
 
-def _word_basis(keys: Keys, snippets: Ints, found: Floats) -> Basis:
+def word_basis(keys: Keys, snippets: Ints, found: Floats) -> Basis:
     """Words less their mean, weighed by rarity, so that a sum says what sets a text apart."""
     rarity = np.log(4 * snippets.max(initial=1) / snippets)
     usual = snippets * rarity

@@ -177,7 +177,7 @@ class Definitions(View):
 
 
 class Searches(View):
-    """How many searches held each word."""
+    """How many searches held each word, and as how many snippets it counts from bare logs."""
 
     name = "searches"
     contents = ("dump", "log")
@@ -186,15 +186,18 @@ class Searches(View):
         return config.context.log
 
     def width(self, config: Config) -> int:
-        return 1
+        return 2
 
     def count(self, block: Block) -> Rows:
-        return Rows.from_dense(
-            block.query_words.tally(block.weights.searches[:, None], block.stems)
-        )
+        values = np.column_stack([block.weights.searches, block.as_snippets])
+        return Rows.from_dense(block.query_words.tally(values, block.stems))
 
     def take(self, counts: Counts, config: Config) -> Ints:
         return self.rows(counts, config).to_dense()[:, 0]
+
+    def as_snippets(self, counts: Counts, config: Config) -> Ints:
+        """The sum of `Block.as_snippets` over the queries that hold each word in `counts`."""
+        return self.rows(counts, config).to_dense()[:, 1]
 
 
 class Demands(NamedTuple):

@@ -3,11 +3,21 @@
 from dataclasses import replace
 
 from querysim.score.lookup import Lookup, Space, wanted
+from querysim.settings import Config
 from querysim.store.blobs import Stored
+from querysim.store.manifest import Teacher
 from querysim.store.shards import Beside, read_vectors
 from querysim.store.vectors import Vectors, by_shard
 from querysim.text.queries import Queries
 from querysim.text.tokens import Lexicon
+
+# For the weights of words, a teacher counts as this many snippets of ordinary text.
+TEACHER_SNIPPETS = 10_000
+
+
+def space_of(config: Config, snippets: int, teacher: Teacher | None) -> Space:
+    """The space of a model with this `config`, so many `snippets` and perhaps a `teacher`."""
+    return Space(config, snippets + TEACHER_SNIPPETS * bool(teacher))
 
 
 def fixed_parts(vectors: Stored, space: Space, threads: int = 1) -> Lookup:

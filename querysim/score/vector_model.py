@@ -9,7 +9,8 @@ import pyarrow as pa
 from querysim.errors import InputError, ModelError
 from querysim.score.composer import Composer, score_pairs
 from querysim.score.explain import Explanation, explain
-from querysim.score.lookup import Lookup, Space
+from querysim.score.lookup import Lookup
+from querysim.score.stored import space_of
 from querysim.settings import Config
 from querysim.sketches.arrays import Floats, Ints
 from querysim.sketches.reduction import unit
@@ -35,7 +36,7 @@ class VectorModel:
         self.manifest = manifest
         self._shards = shards
         config = manifest.config
-        space = Space(config, manifest.snippets)
+        space = space_of(config, manifest.snippets, manifest.teacher)
         lexicon = Lexicon(config.text, shards.speller)
         parts = len(shards), shards.arrays, shards.speller
         self._lookup = Lookup(space, lexicon, *parts, cores(), shards.fit)

@@ -73,8 +73,13 @@ def write_vectors(folder: str, shard: int, table: pa.Table) -> Blob:
     return write_blob(folder, f"{shard:05}.arrow", _encode(table))
 
 
+def read_table(stored: Stored, shard: int) -> pa.Table:
+    """One `shard` of the `stored` vectors, with its words."""
+    return _decode(stored.read(stored.folder.shards[shard]))
+
+
 def read_vectors(stored: Stored, shard: int) -> Vectors:
-    return Vectors.of(_decode(stored.read(stored.folder.shards[shard])))
+    return Vectors.of(read_table(stored, shard))
 
 
 def write_arrays(folder: str, name: str, arrays: dict[str, Array]) -> Blob:
