@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from querysim.dumps.ledger import Ledger
 from querysim.pipelines.launch.runner import Runner
+from querysim.pipelines.teaching import Teaching
 from querysim.settings import Config
 from querysim.store.draft import Draft
 from querysim.store.manifest import Manifest
@@ -19,6 +20,7 @@ class Summary:
     words: int = 0
     snippets: int = 0
     space: str = ""
+    teacher: str | None = None
     added: list[str] = field(default_factory=list)
     removed: list[str] = field(default_factory=list)
     known: list[str] = field(default_factory=list)  # Counted before, so passed over.
@@ -46,6 +48,7 @@ class Change:
         self.started = time.monotonic()
         self.summary = Summary(model)
         self.ledger = Ledger(old)
+        self.teaching: Teaching | None = None
         self.seen = dict(old.seen) if old else {}
 
     def scratch(self) -> str:

@@ -14,6 +14,7 @@ from querysim.pipelines.inputs import PathLike, Paths, Request, Tables, absolute
 from querysim.pipelines.intake import take_in
 from querysim.pipelines.launch.runner import Progress, Runner
 from querysim.pipelines.publishing import check_can_change, publish
+from querysim.pipelines.teaching import Teaching
 from querysim.presets import ConfigSource, Overrides, resolve
 from querysim.store.adopt import Adopter
 from querysim.store.draft import Draft, create
@@ -33,6 +34,7 @@ def build(
     catalogue: TableSource | None = None,
     log: Tables = (),
     glossary: Paths = (),
+    teacher: PathLike | None = None,
     options: ReadOptions | None = None,
     date: datetime | str | None = None,
     overwrite: bool = False,
@@ -46,7 +48,8 @@ def build(
     events. `log` names tables of queries alone, and `glossary` tables of (term, definition) or
     "wordnet". `options` say how to read the tables, and `date` is the dumps' date. `overwrite` lets
     the new model replace another. `beam_flags` choose a runner and reach stores, and `progress` is
-    called with what is being done and the share of it that is.
+    called with what is being done and the share of it that is. `teacher` names a pretrained
+    encoder to learn from as well: a folder, or a name on the Hugging Face hub.
     """
     files.configure(beam_flags)
     options, chosen = options or ReadOptions(), resolve(config, settings)
@@ -56,8 +59,10 @@ def build(
     runner = Runner(beam_flags, chosen.run, progress)
     path, day = files.absolute(output), parse_date(date)
     request = Request(inputs, log, glossary, catalogue, options)
+    teaching = Teaching.choose(teacher, chosen)
     with create(path, overwrite) as draft:
         change = Change(path, draft, runner, chosen, None)
+        change.teaching = teaching
         take_in(change, find_inputs(change, request), options, day)
         return publish(change)
 
@@ -68,19 +73,22 @@ def derive(
     settings: Overrides | None = None,
     *,
     config: ConfigSource | None = None,
+    teacher: PathLike | None = None,
     overwrite: bool = False,
     beam_flags: Sequence[str] = (),
     progress: Progress | None = None,
 ) -> Summary:
     """Make new vectors at `output` from the counts of `model`, without the source text.
 
-    Settings stay as they are, but for those in `settings` or `config`. The rest is as for `build`.
+    Settings stay as they are, but for those in `settings` or `config`. So does the teacher,
+    unless `teacher` names another, or is "none". The rest is as for `build`.
     """
     return merge(
         [model],
         output,
         settings,
         config=config,
+        teacher=teacher,
         overwrite=overwrite,
         beam_flags=beam_flags,
         progress=progress,
@@ -93,6 +101,7 @@ def merge(
     settings: Overrides | None = None,
     *,
     config: ConfigSource | None = None,
+    teacher: PathLike | None = None,
     overwrite: bool = False,
     beam_flags: Sequence[str] = (),
     progress: Progress | None = None,
@@ -115,6 +124,9 @@ def merge(
         start, ledger = _gather(sources, draft)
         change = Change(path, draft, runner, chosen, start)
         change.ledger = ledger
+        change.teaching = Teaching.choose(
+            teacher, chosen, [(it, read_manifest(it)) for it in sources]
+        )
         own = {place.dump_id for entry in start.dumps for place in entry.places}
         added = {it.dump_id: it.dump for _, it in ledger.places() if it.dump_id not in own}
         change.summary.added = list(added.values())

@@ -6,13 +6,13 @@ from collections.abc import Callable, Collection
 from msgspec.structs import replace
 
 from querysim import files
-from querysim.dumps.diagnosis import why_no_targets, why_no_words
+from querysim.dumps.diagnosis import little_text, why_no_targets, why_no_words
 from querysim.errors import InputError, ModelError
 from querysim.pipelines.change import Change, Summary
 from querysim.pipelines.counting import shards_for
 from querysim.pipelines.deriving import derive_vectors, sum_totals
 from querysim.pipelines.joining import join_and_count
-from querysim.score.lookup import Space
+from querysim.score.stored import space_of
 from querysim.settings import RunSettings
 from querysim.store.manifest import Entry, Folder, Manifest, digest
 from querysim.store.overlaps import counted, snippets_kept, total_stats
@@ -46,6 +46,9 @@ def publish(
         change.draft.commit(manifest)
     _tell_removed(change)
     summary.words, summary.snippets = manifest.words, snippets_kept(manifest)
+    summary.teacher = manifest.teacher.name if manifest.teacher else None
+    if not (old or manifest.teacher):
+        summary.notes += little_text(total_stats(manifest.dumps), change.config)
     summary.space, summary.seconds = manifest.space, time.monotonic() - change.started
     return summary
 
@@ -72,26 +75,32 @@ def _derive(
     old, config, draft, runner = change.old, change.config, change.draft, change.runner
     dumps = list(counted(change.ledger.entries.values()))
     stats = total_stats(change.ledger.entries.values())
-    if not stats["targets_found"]:
+    teaching = change.teaching
+    if not (stats["targets_found"] or (teaching and stats["queries_as_snippets"])):
         raise InputError(f"nothing to learn from: {why_no_targets(dumps, stats, config)}")
     shards = shards_for(sum(dump.size for dump in dumps), config)
     start = [old.total] if old and old.total else []
     total = sum_totals(start + added, removed, shards, draft, runner)
     kept = old.vectors if old and keep_basis and config.vectors.dimensions else None
-    space = Space(config, stats["snippets_kept"] - stats["snippets_repeated"])
-    vectors, words = derive_vectors(total, space, kept, draft, runner)
-    if not words:
+    snippets = stats["snippets_kept"] - stats["snippets_repeated"] + stats["queries_as_snippets"]
+    space = space_of(config, snippets, teaching.teacher if teaching else None)
+    vectors, words = derive_vectors(total, space, kept, draft, runner, teaching)
+    origin: list[object] = [stored := replace(config, run=RunSettings()), vectors.others]
+    if teaching:
+        change.summary.count({"texts_encoded": teaching.encoded})
+        origin.append(teaching.teacher.checksum)
+    elif not words:
         raise InputError(f"nothing to learn from: {why_no_words(stats, config)}")
-    stored = replace(config, run=RunSettings())
     return Manifest(
-        space=old.space if old and keep_basis else digest([stored, vectors.others])[:16],
+        space=old.space if old and keep_basis else digest(origin)[:16],
         words=words,
-        snippets=space.snippets,
+        snippets=snippets,
         reading=old.reading if old else reading(config.text),
         config=stored,
         weight_column=old.weight_column if old else None,
         total=total,
         vectors=vectors,
+        teacher=teaching.teacher if teaching else None,
     )
 
 

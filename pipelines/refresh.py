@@ -24,6 +24,7 @@ from querysim.pipelines.inputs import (
 from querysim.pipelines.intake import take_in
 from querysim.pipelines.launch.runner import Progress, Runner
 from querysim.pipelines.publishing import check_can_change, erase_old_versions, publish
+from querysim.pipelines.teaching import Teaching
 from querysim.presets import Overrides, with_run_settings
 from querysim.store.blobs import Stored
 from querysim.store.draft import edit
@@ -131,7 +132,9 @@ def _changing(
     with edit(path) as (draft, old):
         check_can_change(path, old)
         config = with_run_settings(old.config, settings)
-        yield Change(path, draft, Runner(flags, config.run, progress), config, old), old
+        change = Change(path, draft, Runner(flags, config.run, progress), config, old)
+        change.teaching = Teaching.choose(None, config, [(path, old)])
+        yield change, old
 
 
 def _check_quality(

@@ -19,6 +19,11 @@ from querysim.dumps.layouts import FLAGS
 
 _output = click.option("-o", "--output", required=True, metavar="MODEL", help="The new model.")
 _overwrite = click.option("--overwrite", is_flag=True, help="Replace a model that is there.")
+_teacher = click.option(
+    "--teacher",
+    metavar="ENCODER",
+    help="Also learn from this pretrained encoder: a hub name or a folder. 'none' drops one.",
+)
 _CONFIG_HELP = "A preset (default, thesis, ...) or a TOML file of settings."
 
 
@@ -27,6 +32,7 @@ _CONFIG_HELP = "A preset (default, thesis, ...) or a TOML file of settings."
 @_output
 @click.option("--config", default="default", metavar="PRESET|FILE", help=_CONFIG_HELP)
 @set_option
+@_teacher
 @_overwrite
 @catalogue_option
 @log_option
@@ -41,6 +47,7 @@ def build(as_json: bool, **arguments: Any) -> None:
     Examples:
       querysim build dumps/*.parquet -o model
       querysim build clicks.csv --catalogue products.csv -o model
+      querysim build --log keywords.csv --teacher sentence-transformers/all-MiniLM-L6-v2 -o model
       querysim build log.csv -o model --config thesis --set context.window=2
       querysim build s3://logs/2026 -o s3://models/web --runner=FlinkRunner
     """
@@ -51,6 +58,7 @@ def build(as_json: bool, **arguments: Any) -> None:
 @click.argument("models", nargs=-1, required=True)
 @_output
 @set_option
+@_teacher
 @_overwrite
 @json_option
 def merge(as_json: bool, **arguments: Any) -> None:
@@ -68,6 +76,7 @@ def merge(as_json: bool, **arguments: Any) -> None:
 @_output
 @click.option("--config", metavar="PRESET|FILE", help=_CONFIG_HELP)
 @set_option
+@_teacher
 @_overwrite
 @json_option
 def derive(as_json: bool, **arguments: Any) -> None:

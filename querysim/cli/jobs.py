@@ -133,6 +133,8 @@ def _tell(summary: "Summary") -> Iterator[str]:
         yield f"Read {queries:,} queries without snippets."
     if definitions := counters.get("definitions"):
         yield f"Read {definitions:,} definitions."
+    if "texts_encoded" in counters:
+        yield f"Taught by {summary.teacher}, which encoded {counters['texts_encoded']:,} new texts."
     if summary.bad_rows_file:
         yield f"Skipped {counters['bad_rows']:,} bad rows: see {summary.bad_rows_file}."
     for label, names in (

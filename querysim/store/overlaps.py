@@ -35,7 +35,7 @@ def total_stats(entries: Collection[Entry]) -> Counter[str]:
 
 def snippets_kept(manifest: Manifest) -> int:
     """The rows that the model learnt from. Only a serving copy leaves the repeated ones out."""
-    return total_stats(manifest.dumps)["snippets_kept"] or manifest.snippets
+    return total_stats(manifest.dumps)["snippets_kept"] if manifest.dumps else manifest.snippets
 
 
 def is_within(entry: Entry, other: Entry) -> bool:
