@@ -14,7 +14,8 @@ import querysim
 from benchmarks.measure import corpus, parser, print_table
 from querysim import pipelines
 from querysim.evaluation import Rated, Scorer, evaluate, mean, read_rated
-from querysim.neural.blend import Blend, SentenceEncoder
+from querysim.neural.blend import Blend
+from querysim.neural.pretrained import SentenceEncoder
 from querysim.presets import resolve
 from querysim.score.vector_model import Texts, strings
 from querysim.sketches.arrays import Floats
@@ -134,9 +135,15 @@ def scorers(given: Any, folder: Path) -> Iterator[tuple[str, Scorer]]:
     if given.ablation:
         yield from ablations(files, model)
         return
+    pipelines.derive(model, folder / "taught", teacher=MINILM)
+    yield "`default` with MiniLM as teacher", querysim.load(folder / "taught")
+    questions = given.shared / "data/snippets/natural-questions-qed.parquet"
+    for name, teacher in ("8,527 questions alone", None), ("with MiniLM as teacher", MINILM):
+        pipelines.build(questions, folder / "small", teacher=teacher, overwrite=True)
+        yield name, querysim.load(folder / "small")
     glossary = given.shared / "data/snippets/wordnet-glosses.parquet"
     pipelines.update(model, glossary=glossary)
-    yield "with WordNet's glosses", querysim.load(model)
+    yield "`default` with WordNet's glosses", querysim.load(model)
     encoder = RememberingEncoder(MINILM)
     yield "and blended with MiniLM", Blend(querysim.load(model), encoder)
     yield "all-MiniLM-L6-v2", Cosine(encoder.encode)

@@ -44,6 +44,7 @@ Record = dict[str, Any]
 @click.option("--config", metavar="PRESET|FILE", help="The settings to build with, for --held-out.")
 @set_option
 @catalogue_option
+@click.option("--teacher", metavar="ENCODER", help="The teacher to build with, for --held-out.")
 @click.option("--encoder", metavar="ENCODER", help="A pretrained encoder to compare rewrites with.")
 @click.option("--intervals", is_flag=True, help="Add 95% bootstrap confidence intervals.")
 @click.option("--against", metavar="MODEL", help="Test the difference from this model or baseline.")
@@ -75,6 +76,7 @@ def evaluate_command(
     config: str | None,
     settings: dict[str, str],
     catalogue: str | None,
+    teacher: str | None,
     encoder: str | None,
     intervals: bool,
     against: str | None,
@@ -115,14 +117,14 @@ def evaluate_command(
 
     files.configure(beam_flags)
     relevant_from = ranking["relevant_from"]
-    given = {"config": config, "settings": settings, "catalogue": catalogue}
+    given = {"config": config, "settings": settings, "teacher": teacher, "catalogue": catalogue}
     if (building := {name: value for name, value in given.items() if value}) and not held_out:
-        raise click.UsageError("--config, --set and --catalogue need --held-out.")
+        raise click.UsageError("--config, --set, --teacher and --catalogue need --held-out.")
     if not held_out and len(paths) == 1:
         raise click.UsageError(
             "Name a model and then the files to measure it on, or dumps alone with --held-out."
         )
-    peer = pretrained(encoder) if encoder else None
+    peer = pretrained(encoder or teacher) if encoder or teacher else None
     with ExitStack() as stack:
         if held_out:
             checks, model = _hold_out(stack, paths, options, relevant_from, building)
