@@ -83,6 +83,11 @@ class Teaching:
             doing="Asking the teacher",
             steps=2 * len(total) + SHARDS + 2,
         )
+        if not any(it.rows for it in done if isinstance(it, Written)):
+            raise SettingsError(
+                f"the teacher {self.teacher.name} has nothing to teach: it can read no query or "
+                "word, or teacher.queries and teacher.words are 0."
+            )
         self.encoded = sum(it.texts for it in done if isinstance(it, Encoded))
         tutor = SharedTutor(Stored(draft.folder, folder_of(name, done)), config, len(total))
         taught, kept = draft.new("vectors"), self.earlier[0] if keep_basis else None

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from querysim.errors import SettingsError
 
-for _library in ("huggingface_hub", "onnxruntime", "safetensors", "tokenizers"):
+for _library in ("huggingface_hub", "onnxruntime", "safetensors", "tokenizers", "wordfreq"):
     if find_spec(_library) is None:
         raise SettingsError(
             f"a pretrained encoder needs {_library}. In a clone, run: pip install '.[neural]'"

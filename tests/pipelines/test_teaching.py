@@ -149,6 +149,9 @@ def test_a_missing_changed_or_unsuitable_teacher_fails_before_any_work(dump, tmp
     pipelines.build([], model, settings=SETTINGS, log=log, teacher=folder)
     with pytest.raises(SettingsError, match="a teacher needs dense"):
         pipelines.build(dump, tmp_path / "other", "thesis", teacher=folder, progress=progress)
+    with pytest.raises(SettingsError, match="nothing to teach"):
+        nothing = {"teacher.words": 0, "teacher.queries": 0}
+        pipelines.derive(model, tmp_path / "other", nothing)
     write_static(folder, make_tokens(seed=1))
     with pytest.raises(ModelError, match="have changed"):
         pipelines.update(model, dump, progress=progress)
