@@ -116,7 +116,8 @@ class VectorModel:
         if not self.config.vectors.dimensions or self._shards.fit():
             return self.encode(self.words()["word"])
         stored = vectors.listed(self._tables(), "vector")["vector"].combine_chunks()
-        return vectors.as_numpy(stored.flatten()).reshape(len(stored), -1) * vectors.STEP
+        shape = len(stored), stored.type.list_size
+        return vectors.as_numpy(stored.flatten()).reshape(shape) * vectors.STEP
 
     def _tables(self) -> list[pa.Table]:
         return [self._shards.table(shard) for shard in range(len(self._shards))]

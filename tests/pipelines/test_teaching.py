@@ -147,6 +147,7 @@ def test_a_missing_changed_or_unsuitable_teacher_fails_before_any_work(dump, tmp
     folder, model = write_static(tmp_path / "teacher", make_tokens()), tmp_path / "model"
     log = write_log(tmp_path / "log.csv", LOG)
     pipelines.build([], model, settings=SETTINGS, log=log, teacher=folder)
+    assert querysim.load(model).word_vectors().shape == (0, 64)
     with pytest.raises(SettingsError, match="a teacher needs dense"):
         pipelines.build(dump, tmp_path / "other", "thesis", teacher=folder, progress=progress)
     with pytest.raises(SettingsError, match="nothing to teach"):
