@@ -167,10 +167,10 @@ def test_without_a_teacher_a_log_informs_weights_and_corrections(dump, model_pat
     def reading(path, query):
         return querysim.load(path).explain(query, "dog").left[0]
 
-    # "cats" and "cars" are each one slip from "catrs".
-    for meant, other in ("cats", "cars"), ("cars", "cats"):
+    # "baking" and "barking" are each one slip from "baeking".
+    for meant, other in ("baking", "barking"), ("barking", "baking"):
         log = write_log(tmp_path / f"{meant}.csv", [f"{meant} {number}" for number in range(900)])
         pipelines.build(dump, model := tmp_path / meant, log=log)
         assert reading(model, meant).weight < reading(model_path, meant).weight
         assert reading(model, other).weight > reading(model_path, other).weight
-        assert reading(model, "catrs").read_as == (meant,)
+        assert reading(model, "baeking").read_as == (meant,)
