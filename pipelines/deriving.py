@@ -38,7 +38,11 @@ def derive_vectors(
     written = run(
         lambda root: method.derive(root, counts, config, name, scratch, basis, runner.workers),
         doing="Deriving",
-        steps=len(counts) * (8 if config.vectors.dimensions and not kept else 5),
+        steps=len(counts)
+        * (
+            (8 if config.vectors.dimensions and not kept else 5)
+            + 4 * config.vectors.spell_in_context
+        ),
     )
     words = sum(file.rows for file in written)
     tutor = None

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 import apache_beam as beam
 from apache_beam.pvalue import AsSingleton
@@ -11,16 +12,25 @@ from querysim.learn.views import DEMAND, QUERY_VIEWS, WORD_VIEWS
 from querysim.score.lookup import Space
 from querysim.settings import Config
 from querysim.store.blobs import Stored
-from querysim.store.shards import Scratch, read_bases, write_bases, write_fit, write_speller
+from querysim.store.shards import (
+    Scratch,
+    read_bases,
+    write_bases,
+    write_fit,
+    write_rules,
+    write_speller,
+)
 from querysim.tables import Split
 from querysim.transforms.count import SketchSnippets, SumEvents
-from querysim.transforms.derive import FitBasis, ListSpellings, SampleRows, SumMarginals, Weigh
+from querysim.transforms.derive import FitBasis, SampleRows, SumMarginals, Weigh
 from querysim.transforms.fit import FitQueries, ListQueries, RankQueries, SumResults
 from querysim.transforms.merge import Merge
+from querysim.transforms.mine import MineRules
 from querysim.transforms.pairs import ReadPairs, WriteScored
 from querysim.transforms.prepare import PrepareBlocks
 from querysim.transforms.read import ReadBlocks, Task
 from querysim.transforms.score import ScorePairs
+from querysim.transforms.spell import MakeSpeller
 from querysim.transforms.store import (
     Gather,
     ReadCounts,
@@ -97,7 +107,7 @@ def _store_dense(
         basis | WriteBeside(model, folder, write_bases),
     ]
     if config.spells:
-        speller = vectors | ListSpellings(config)
+        speller = vectors | MakeSpeller(total, config)
         written.append(speller | WriteBeside(model, folder, write_speller))
     return written
 
@@ -150,7 +160,7 @@ def fit(
     threads: int,
     tutor: SharedTutor | None = None,
 ) -> beam.PCollection:
-    """The logged queries in the `total` counts -> the fit, stored beside the word `vectors`."""
+    """The logged queries in the `total` counts -> a fit and rules, beside the word `vectors`."""
     shards = root | Spread([(shard, None) for shard in range(len(total))])
     heaviest = shards | "ToRank" >> ReadCounts(total, [DEMAND.name]) | RankQueries(space.config)
     counts = shards | "ToList" >> ReadCounts(total, QUERY_VIEWS)
@@ -158,7 +168,9 @@ def fit(
     fitted = (
         logged | SumResults(vectors, tutor) | Gather(scratch) | FitQueries(vectors, space, threads)
     )
-    return fitted | WriteBeside(vectors.model, vectors.folder.path, write_fit)
+    rules = logged | MineRules(vectors, space.config, scratch)
+    beside = partial(WriteBeside, vectors.model, vectors.folder.path)
+    return (fitted | beside(write_fit), rules | beside(write_rules)) | beam.Flatten()
 
 
 def score(

@@ -13,13 +13,14 @@ from querysim import files, tables
 from querysim.errors import SettingsError
 from querysim.pipelines import method
 from querysim.pipelines.counting import in_rounds
+from querysim.pipelines.inputs import PathLike
 from querysim.pipelines.launch.on_workers import OnWorkers
 from querysim.pipelines.launch.runner import Progress, Runner
-from querysim.pipelines.models import PathLike
 from querysim.presets import Overrides, with_run_settings
 from querysim.store.adopt import copy_folder
 from querysim.store.blobs import Stored
 from querysim.tables import ReadOptions, Split
+from querysim.tables.dumps import Piped
 from querysim.transforms.pairs import Part, WriteScored, take_part
 from querysim.transforms.read import Skipped
 from querysim.transforms.score import ScorePairs
@@ -34,7 +35,7 @@ _ROUND_SHARE = 0.008
 
 def score(
     model: PathLike,
-    pairs: PathLike,
+    pairs: tables.TableSource,
     output: PathLike | None = None,
     settings: Overrides | None = None,
     *,
@@ -46,7 +47,8 @@ def score(
 ) -> int:
     """Write the pairs' columns, `similarity` and `coverage`, in order. Gives the number of pairs.
 
-    With a `*` in `output`, each worker writes numbered parts and nothing passes through here.
+    `pairs` is a path or a data frame. With a `*` in `output`, each worker writes numbered parts and
+    nothing passes through here.
     """
     files.configure(beam_flags)
     options, scorer = options or ReadOptions(), ScorePairs.of(os.fspath(model), blend)
@@ -55,8 +57,15 @@ def score(
     writer, pattern = tables.Writer(target, escape), _parts_pattern(target)
     bad_rows, total = [], 0
     with ExitStack() as stack:
-        source = stack.enter_context(tables.stored("-" if pairs == "-" else files.absolute(pairs)))
         scratch = stack.enter_context(_scratch(scorer.vectors.model, beam_flags, runner.is_local))
+        if tables.is_frame(pairs):  # The copy must lie where the workers can read it.
+            tables.save_frame(pairs, copy := files.join(scratch, "pairs.parquet"))
+            source: tables.Dump | str = Piped(tables.source_name(pairs), tuple(files.walk(copy)))
+        else:
+            name = tables.source_name(pairs)
+            source = stack.enter_context(
+                tables.stored(name if name == "-" else files.absolute(name))
+            )
         splits = tables.plan(
             source, tables.PAIRS, options, _SPLIT_BYTES, OnWorkers(runner, scratch)
         )

@@ -19,8 +19,9 @@ from querysim.errors import InputError, QuerysimError
 from querysim.evaluation import Rated, Result, Scorer, judge, read_rated
 from querysim.evaluation.baselines import BASELINES
 from querysim.model import load
+from querysim.pipelines.inputs import PathLike, absolute_paths
 from querysim.pipelines.launch.runner import Progress
-from querysim.pipelines.models import PathLike, absolute_paths, build, derive
+from querysim.pipelines.models import build, derive
 from querysim.presets import Overrides
 from querysim.settings import Config
 from querysim.store.manifest import is_model

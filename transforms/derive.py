@@ -11,14 +11,13 @@ import pyarrow as pa
 from apache_beam.pvalue import AsList, AsSingleton
 
 from querysim.learn import targets
+from querysim.learn.spellings import pool_spellings
 from querysim.learn.targets import Ranking, Sample, Targets
 from querysim.settings import Config
 from querysim.sketches.arrays import Array, Cells, find
 from querysim.sketches.reduction import Bases
 from querysim.sketches.weighting import Background, Marginals
-from querysim.store import vectors
 from querysim.store.counts import Counts
-from querysim.text.speller import MOST_WORDS, Speller
 from querysim.transforms.store import Gathered
 from querysim.transforms.work import Work
 
@@ -27,7 +26,6 @@ Shard = tuple[int, Marginals | None, Counts]
 
 # The marginals of this many columns are one element of 50 MB.
 _SHARED_COLUMNS = 1 << 21
-_NO_WORDS = pa.schema({"word": pa.large_string(), "snippets": pa.int64()}).empty_table()
 
 
 class _Measured(NamedTuple):
@@ -142,29 +140,9 @@ class Weigh(beam.PTransform):
     def _weigh(
         self, shard: Shard, background: Background, basis: Bases | None
     ) -> Iterator[tuple[int, pa.Table]]:
-        rows, own = Targets(shard[2], self.config), _for_shard(background, shard)
+        rows = Targets(pool_spellings(shard[2], self.config.text), self.config)
+        own = _for_shard(background, shard)
         yield shard[0], rows.dense_vectors(own, basis) if basis else rows.sparse_vectors(own)
-
-
-@dataclass
-class ListSpellings(beam.PTransform):
-    """(shard, Table of vectors) -> one Speller, of a fixed number of the commonest words."""
-
-    config: Config
-
-    def expand(self, tables: beam.PCollection) -> beam.PCollection:
-        words = tables | beam.MapTuple(lambda _, table: _commonest([table]))
-        return words | beam.CombineGlobally(_commonest).without_defaults() | Work(self._index)
-
-    def _index(self, words: pa.Table) -> Iterator[Speller]:
-        snippets = np.maximum(words["snippets"].to_numpy(), 1)
-        yield Speller.of(words["word"].to_pylist(), snippets, self.config.text.stop_words)
-
-
-def _commonest(tables: Iterable[pa.Table]) -> pa.Table:
-    words = vectors.listed([_NO_WORDS, *tables])
-    # A slice would pickle its whole parent.
-    return words.take(np.arange(min(len(words), MOST_WORDS)))
 
 
 def _for_shard(background: Background, shard: Shard) -> Background:

@@ -9,7 +9,7 @@ from apache_beam.pvalue import AsSingleton
 
 from querysim.learn import fitting
 from querysim.learn.lessons import read_projection, read_result_words
-from querysim.learn.logged import Logged, heaviness
+from querysim.learn.logged import Logged, heaviness, without_titles
 from querysim.learn.targets import Ranking
 from querysim.score.lookup import Space
 from querysim.score.stored import fixed_parts, with_words
@@ -40,7 +40,7 @@ class RankQueries(beam.PTransform):
 
 @dataclass
 class ListQueries(beam.PTransform):
-    """(shard, None, Counts) -> the Logged among the `heaviest`."""
+    """(shard, None, Counts) -> the Logged among the `heaviest`, unless they are titles."""
 
     config: Config
     heaviest: AsSingleton
@@ -49,7 +49,8 @@ class ListQueries(beam.PTransform):
         return shards | Work(self._list, heaviest=self.heaviest)
 
     def _list(self, shard: tuple[int, None, Counts], heaviest: Ranking) -> Iterator[Logged]:
-        rows = np.flatnonzero(np.isin(shard[2].targets, heaviest.keys))
+        chosen = without_titles(heaviest.keys, heaviest.counts)
+        rows = np.flatnonzero(np.isin(shard[2].targets, chosen))
         yield Logged.of(shard[2].take(rows), self.config)
 
 

@@ -7,26 +7,15 @@ from typing import Any, NamedTuple
 
 import apache_beam as beam
 import pyarrow as pa
-import xxhash
 from msgspec import Struct
 
-from querysim import files
 from querysim.tables import BadRow, Split
 from querysim.transforms.work import Work
-
-# A file's hash is that of its stretches' hashes, so that one large file is hashed in parallel.
-STRETCH_BYTES = 256 << 20
 
 
 class Skipped(Struct, tag=True):
     folder: str
     rows: list[BadRow]
-
-
-class Hashed(Struct, tag=True):
-    path: str
-    offset: int
-    digest: str
 
 
 class Task(NamedTuple):
@@ -92,22 +81,4 @@ def is_overflow(folder: str) -> bool:
     return folder.split("-")[3:4] not in ([], ["0"])
 
 
-class HashFiles(beam.PTransform):
-    """(path, offset) -> Hashed."""
-
-    def expand(self, stretches: beam.PCollection) -> beam.PCollection:
-        return stretches | Work(_hash)
-
-
 _NO_ROWS = pa.schema({"query": pa.string(), "snippet": pa.string()}).empty_table()
-
-
-def _hash(stretch: tuple[str, int]) -> Iterator[Hashed]:
-    path, offset = stretch
-    state, left = xxhash.xxh3_128(), STRETCH_BYTES
-    with files.open_read(path) as stream:
-        stream.seek(offset)
-        while left and (data := stream.read(min(left, 8 << 20))):
-            state.update(data)
-            left -= len(data)
-    yield Hashed(path, offset, state.hexdigest())

@@ -64,7 +64,9 @@ class ScorePairs(beam.PTransform):
 
     def _words(self, key: Hashable, queries: Queries) -> Iterator[tuple[int, Any]]:
         lookup = self._lookup({})
-        targets, forms = wanted(queries.words, queries.keys, lookup.lexicon, lookup.speller())
+        targets, forms = wanted(
+            queries.words, queries.keys, lookup.lexicon, lookup.speller(), queries.guesses
+        )
         for shard, places in by_shard(targets, len(self.vectors)):
             yield shard, (key, targets[places], forms[places])
 

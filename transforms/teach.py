@@ -16,6 +16,7 @@ from msgspec import Struct
 from querysim.learn import lessons
 from querysim.learn.lessons import Subject, heaviest, syllabus
 from querysim.learn.logged import Logged, heaviness
+from querysim.learn.spellings import pool_spellings
 from querysim.learn.targets import Targets, word_basis
 from querysim.learn.taught import Tutor
 from querysim.learn.views import DESCRIBING, QUERY_VIEWS, SEARCHES, TALLY
@@ -207,4 +208,4 @@ class ReadResultsAnew(beam.PTransform):
 
 def _logged_words(total: Stored, shard: int, config: Config) -> pa.Table:
     counts = read_counts(total, shard, len(total), [TALLY.name, SEARCHES.name])
-    return Targets(counts, config).logged_words()
+    return Targets(pool_spellings(counts, config.text), config).logged_words()

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from querysim.learn import repeats
 from querysim.settings import Config
-from querysim.sketches.arrays import Array, Ints, Keys, runs
+from querysim.sketches.arrays import Array, Ints, Keys, Mask, runs
 from querysim.sketches.hashing import fingerprints, scramble
 from querysim.sketches.streams import BREAK, DROP, Stream
 from querysim.store.counts import in_order
@@ -96,6 +96,19 @@ class Block:
         return np.asarray(np.ceil(np.log2(1 + searches)), np.int64)
 
     @cached_property
+    def typed(self) -> Mask:
+        """Whether each row shows that its query was searched for, and is no document's title.
+
+        A title has capitals, and heads its own text once.
+        """
+        if self.content == "log":
+            return self.weights.result > 0
+        rows, once = self.rows, self.config.context.weight_scale
+        capitals = np.asarray(pc.not_equal(rows["query"], pc.utf8_lower(rows["query"])))
+        alone = (self.weights.result == once) & (rows[repeats.SNIPPET_WEIGHT].to_numpy() == once)
+        return np.asarray((self.weights.result > 0) & ~(capitals & alone))
+
+    @cached_property
     def asked(self) -> Asked:
         """Queries that differ only in case, or in the spaces around their words, are one."""
         typed = self.rows["query"].combine_chunks().dictionary_encode()
@@ -172,13 +185,14 @@ def _weigh(rows: pa.Table, config: Config) -> Weights:
     own = repeats.row_weights(rows, scale)
     if not finds_repeats(config):
         return Weights(own, own, own, np.zeros_like(own))
-    snippet, result, peak = (
-        rows[name].to_numpy()
-        for name in (repeats.SNIPPET_WEIGHT, repeats.PAIR_WEIGHT, repeats.PEAK_WEIGHT)
-    )
-    # One search can return a result only once, so the heaviest result tells how many there were.
-    # Grades and ranks tell nothing of that.
-    counted = np.asarray(rows["counted"]) if "counted" in rows.column_names else True
+    snippet, result = (rows[it].to_numpy() for it in (repeats.SNIPPET_WEIGHT, repeats.PAIR_WEIGHT))
+    # Counts tell how often a query was searched; grades and ranks do not. Copies of a row do only
+    # if a second result has them too, since one search can return many products of one title.
+    if "weight" in rows.column_names:
+        peak = rows[repeats.PEAK_WEIGHT].to_numpy()
+        counted = np.asarray(rows["counted"]) if "counted" in rows.column_names else True
+    else:
+        peak, counted = rows[repeats.SECOND_WEIGHT].to_numpy(), True
     searches = np.maximum(peak // scale * counted, peak > 0)
     if not context.repeats:
         return Weights(own, own, result, searches)

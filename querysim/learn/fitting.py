@@ -64,7 +64,7 @@ class Examples:
         order = np.asarray(pc.sort_indices(texts))
 
         def rows(name: str) -> Floats:
-            width = dimensions * any(len(part[name]) for part in parts)
+            width = dimensions * (name == "directions" or any(len(part[name]) for part in parts))
             stacked, places = np.empty((len(order), width), np.float32), order.argsort()
             for part in parts:
                 own, places = np.split(places, [len(part["texts"])])

@@ -14,6 +14,9 @@ from querysim.store.count_files import read_counts
 from querysim.store.counts import Counts
 from querysim.text.tokens import Lexicon
 
+# Added to the evidence of a query that someone typed, so that all those rank above any title.
+_TYPED = 1 << 60
+
 
 @dataclass(frozen=True)
 class Logged:
@@ -52,4 +55,14 @@ def columns(words: Sequence[str], lexicon: Lexicon) -> Ints:
 def heaviness(counts: Counts, config: Config) -> tuple[Keys, Ints]:
     """The keys of the queries in `counts`, and how much evidence there is of each."""
     demands = DEMAND.take(counts, config)
-    return counts.targets, demands.searches + np.ceil(demands.strength).astype(np.int64)
+    evidence = demands.searches + np.ceil(demands.strength).astype(np.int64)
+    return counts.targets, evidence + _TYPED * demands.typed
+
+
+def without_titles(keys: Keys, evidence: Ints) -> Keys:
+    """The `keys` of the queries to learn from, given their `evidence` from `heaviness`.
+
+    If most look like titles, those are left out: "History" does not mean what its article says.
+    """
+    typed = evidence >= _TYPED
+    return keys if 2 * typed.sum() >= len(keys) else keys[typed]

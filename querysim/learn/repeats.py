@@ -20,8 +20,8 @@ from querysim.store.counts import in_order
 
 # The columns that `mark` adds. Weights are in fixed point, and 0 in all copies but one.
 SNIPPET_WEIGHT, PAIR_WEIGHT = "snippet_weight", "pair_weight"
-# In one row of each query: the weight of its heaviest pair.
-PEAK_WEIGHT = "peak_weight"
+# In one row of each query: the weights of its heaviest pair, and of its next or only one.
+PEAK_WEIGHT, SECOND_WEIGHT = "peak_weight", "second_weight"
 # Far above any cap, and low enough that sums stay within 64 bits.
 _HEAVIEST = 1 << 36
 _U = np.uint64
@@ -39,6 +39,7 @@ class Repeats:
     keys: Keys
     weights: Ints
     peaks: Ints
+    seconds: Ints
 
     @staticmethod
     def of(rows: pa.Table, scale: int) -> "Repeats":
@@ -51,7 +52,7 @@ class Repeats:
             weights *= ~np.asarray(is_blank(rows["snippet"]))
         groups = np.column_stack([snippets, queries]).ravel()
         keys = np.column_stack([snippets, scramble(snippets + queries)]).ravel()
-        every = Repeats(np.arange(len(keys)), groups, keys, *[weights.repeat(2)] * 2)
+        every = Repeats(np.arange(len(keys)), groups, keys, *[weights.repeat(2)] * 3)
         settled = every.take(np.flatnonzero(every.weights)).settle()
         return settled.take(np.flatnonzero(settled.weights))
 
@@ -59,6 +60,10 @@ class Repeats:
     def stack(parts: Sequence["Repeats"]) -> "Repeats":
         columns = zip(*(vars(part).values() for part in parts), strict=True)
         return Repeats(*map(np.concatenate, columns))
+
+    @property
+    def marks(self) -> Ints:
+        return np.stack([self.weights, self.peaks, self.seconds])
 
     def take(self, at: Array | slice) -> "Repeats":
         return Repeats(*(column[at] for column in vars(self).values()))
@@ -70,31 +75,36 @@ class Repeats:
     def settle(self) -> "Repeats":
         """Sorted, with each key's weight in its first record, and each group's peak in its."""
         own = self.sorted()
-        weights, peaks = np.zeros((2, len(own.keys)), np.int64)
+        weights, peaks, seconds = np.zeros((3, len(own.keys)), np.int64)
         if len(weights):
-            copies, groups = runs(own.keys), runs(own.groups)[:-1]
+            copies, groups = runs(own.keys), runs(own.groups)
             weights[copies[:-1]] = np.minimum(sum_runs(own.weights, copies), _HEAVIEST)
-            peaks[groups] = np.maximum.reduceat(weights, groups)
-        return Repeats(own.places, own.groups, own.keys, weights, peaks)
+            firsts, sizes = groups[:-1], np.diff(groups)
+            peaks[firsts] = highest = np.maximum.reduceat(weights, firsts)
+            lower = weights < highest.repeat(sizes)
+            below = np.maximum.reduceat(weights * lower, firsts)
+            tied = np.add.reduceat(~lower, firsts, dtype=np.int64) > 1
+            seconds[firsts] = np.where(tied | (below == 0), highest, below)
+        return Repeats(own.places, own.groups, own.keys, weights, peaks, seconds)
 
     def corrections(self) -> "Repeats":
         """Of records from several blocks, those that change when they are settled together."""
         before, after = self.take(self.places.argsort()), self.settle()
         after = after.take(after.places.argsort())
-        changed = (before.weights != after.weights) | (before.peaks != after.peaks)
+        changed = (before.marks != after.marks).any(axis=0)
         return after.take(np.flatnonzero(changed))
 
 
 def mark(rows: pa.Table, scale: int, corrections: Sequence[Repeats] = ()) -> pa.Table:
-    """`rows` with the three columns of weights, in steps of 1 / `scale`.
+    """`rows` with the four columns of weights, in steps of 1 / `scale`.
 
     `corrections` tell of copies in other blocks.
     """
-    weights, peaks = np.zeros((2, 2 * len(rows)), np.int64)
+    marks = np.zeros((3, 2 * len(rows)), np.int64)
     for records in (Repeats.of(rows, scale), *corrections):
-        weights[records.places], peaks[records.places] = records.weights, records.peaks
-    marks = {SNIPPET_WEIGHT: weights[::2], PAIR_WEIGHT: weights[1::2], PEAK_WEIGHT: peaks[1::2]}
-    for name, column in marks.items():
+        marks[:, records.places] = records.marks
+    names = SNIPPET_WEIGHT, PAIR_WEIGHT, PEAK_WEIGHT, SECOND_WEIGHT
+    for name, column in zip(names, [marks[0, ::2], *marks[:, 1::2]], strict=True):
         rows = rows.append_column(name, pa.array(column))
     return rows
 

@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 
 from querysim.learn.meanings import Evidence
-from querysim.learn.spellings import pool_spellings
 from querysim.learn.views import (
     DEFINITIONS,
     DESCRIBING,
@@ -101,10 +100,12 @@ class _Groups:
 
 
 class Targets:
-    """The targets of one shard, each the sum of its written forms."""
+    """The targets of one shard, each the sum of its written forms.
+
+    Before words are listed, the counts must have been through `pool_spellings`.
+    """
 
     def __init__(self, counts: Counts, config: Config) -> None:
-        counts = pool_spellings(counts, config.text)
         self._counts, self._config = counts, config
         self._window = WINDOW.rows(counts, config)
         self._starts = runs(counts.targets)
@@ -177,8 +178,12 @@ class Targets:
         snippets = snippets + sum_runs(logged[groups.forms.items], groups.forms.starts)
         shown = self._shown(groups) | (definitions.sizes[firsts] > 0)
         kept = _kept(shown, groups.stems) & meanings.any(axis=1)
-        labels = self._labels(firsts, snippets, support[groups.targets], shown).filter(kept)
-        meanings = meanings[kept]
+        labels = self._labels(firsts, snippets, support[groups.targets], shown)
+        if SEARCHES.is_on(config):
+            rare = self._by_target(SEARCHES.take(counts, config)) < config.vectors.min_count
+            private = (rare & ~self.published & ~defined)[groups.targets] & ~shown
+            labels = labels.append_column("private", pa.array(private))
+        labels, meanings = labels.filter(kept), meanings[kept]
         if config.spells:
             _spell(meanings, labels)
         return vectors.table(labels, meanings)
@@ -193,13 +198,8 @@ class Targets:
 
     def _learns_from_results(self) -> Mask:
         """The scarce targets that, as query words, returned enough snippets that lack them."""
-        returned, config = self._tallies.returned, self._config
-        asked = self._enough(returned[:, 0], [returned]) & (self.snippets < _ENOUGH_SNIPPETS)
-        if SEARCHES.is_on(config):  # What one person searched once must leave no trace.
-            asked &= (
-                self._by_target(SEARCHES.take(self._counts, config)) >= config.vectors.min_count
-            )
-        return asked
+        returned = self._tallies.returned
+        return self._enough(returned[:, 0], [returned]) & (self.snippets < _ENOUGH_SNIPPETS)
 
     def _groups(self, chosen: Ints) -> _Groups:
         forms = Ragged(self._starts, self._by_frequency()).take(chosen)

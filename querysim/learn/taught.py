@@ -78,6 +78,8 @@ class Tutor:
         support = np.maximum(support + usual * self.lessons.is_common[rows], 1)
         labels = {"key": targets, "form": forms, "word": listed["word"]}
         labels |= {"snippets": listed["snippets"].fill_null(0), "support": support}
+        if "private" in table.column_names:
+            labels["private"] = np.zeros(len(rows), np.bool_)
         taught = vectors.table(pa.table(labels), mixed)
         if not len(table):
             return taught.sort_by("key")

@@ -207,6 +207,7 @@ class Demands(NamedTuple):
     results: Ints  # The number of different ones, in each dump; 1 if all dumps have the same one.
     strength: Array  # The sum of log2(1 + weight) over its results.
     scale: Ints  # What a word that is in every result has in `Answers`.
+    typed: Mask  # Whether anything shows that it is more than a title.
 
 
 class Demand(View):
@@ -217,12 +218,12 @@ class Demand(View):
     of_queries = True
 
     def width(self, config: Config) -> int:
-        return 3 + distinct.POWERS
+        return 4 + distinct.POWERS
 
     def count(self, block: Block) -> Rows:
         strengths, scales = _strengths(block)
         powers = distinct.powers(block.fingerprints) * (scales > 0)[:, None]
-        values = np.column_stack([block.weights.searches, strengths, scales, powers])
+        values = np.column_stack([block.weights.searches, strengths, scales, block.typed, powers])
         # The last row takes what has no query.
         sums = np.zeros((len(block.asked.keys) + 1, values.shape[1]), np.int64)
         np.add.at(sums, block.asked.of_row, values)
@@ -230,9 +231,10 @@ class Demand(View):
 
     def take(self, counts: Counts, config: Config) -> Demands:
         table = self.rows(counts, config).to_dense()
-        different = distinct.distinct(table[:, 3:])
-        results = np.where(different < distinct.MOST, different, table[:, 3])
-        return Demands(table[:, 0], results, table[:, 1] / UNIT_STRENGTH, table[:, 2])
+        different = distinct.distinct(table[:, 4:])
+        results = np.where(different < distinct.MOST, different, table[:, 4])
+        searches, strengths, scales, typed = table[:, :4].T
+        return Demands(searches, results, strengths / UNIT_STRENGTH, scales, typed > 0)
 
 
 class Answers(View):

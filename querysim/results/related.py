@@ -48,7 +48,7 @@ class Neighbours:
         self._model, self._words = model, among is None
         # A blend has neither words of its own nor a revision to save an index under.
         if isinstance(model, VectorModel):
-            self._lexicon = Lexicon(model.config.text)
+            self._lexicon = model.lookup.lexicon
         elif among is None:
             raise ModelError("a blend has no words to search. Give it queries to search among.")
         else:

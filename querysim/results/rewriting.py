@@ -61,16 +61,16 @@ class _Rules:
 
 
 class Rewriter:
-    """Rewrites queries with a `model`'s speller, and with a table of mined `rules`.
+    """Rewrites queries with a `model`'s speller and its `rules`, or with other rules of that shape.
 
     It keeps nothing between queries, so threads can share it.
     """
 
     def __init__(self, model: VectorModel, rules: pa.Table | None = None) -> None:
-        self._lookup, self._lexicon = model._lookup, model._lookup.lexicon
+        self._lookup, self._lexicon = model.lookup, model.lookup.lexicon
         self._speller = self._lookup.speller()
         self._protected = frozenset(self._lexicon.forms([*model.config.vectors.protected_words]))
-        rows = [] if rules is None else rules.to_pylist()
+        rows = (model.rules() if rules is None else rules).to_pylist()
         rows = [row for row in rows if row["kept"] < _MOSTLY_KEPT]
         rows = [row for row in rows if not self._is_protected(row["word"].split())]
         self._respelling = _Rules([row for row in rows if _is_correction(row)])

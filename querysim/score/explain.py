@@ -71,7 +71,10 @@ def explain(left: str, right: str, lookup: Lookup) -> Explanation:
     queries = read_queries(pa.array([left, right]), lookup.lexicon, config.by_form)
     similarity = score_pairs(queries, lookup)["similarity"][0].as_py()
     composer = Composer(queries, lookup)
-    readings = _read(queries, 0, composer.found, config), _read(queries, 1, composer.found, config)
+    # A model that reads by stem leaves stop words out of its queries, but they are to be shown.
+    typed = read_queries(pa.array([left, right]), lookup.lexicon, as_written=True)
+    found = Composer(typed, lookup).found
+    readings = _read(typed, 0, found, config), _read(typed, 1, found, config)
     method = config.query.composition, config.query.measure, config.sketch.depth
     if similarity is None or not (config.is_linear or method == ("addition", "cosine", 1)):
         return Explanation(similarity, *readings, [])

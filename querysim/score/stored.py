@@ -37,7 +37,9 @@ def fixed_parts(vectors: Stored, space: Space, threads: int = 1) -> Lookup:
 
 def with_words(lookup: Lookup, vectors: Stored, queries: Queries) -> Lookup:
     """`lookup` with the rows that these `queries` need, read from `vectors` a shard at a time."""
-    targets, forms = wanted(queries.words, queries.keys, lookup.lexicon, lookup.speller())
+    targets, forms = wanted(
+        queries.words, queries.keys, lookup.lexicon, lookup.speller(), queries.guesses
+    )
     found = {
         shard: read_vectors(vectors, shard).select(targets[places], forms[places])
         for shard, places in by_shard(targets, len(vectors))

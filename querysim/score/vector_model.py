@@ -39,7 +39,7 @@ class VectorModel:
         space = space_of(config, manifest.snippets, manifest.teacher)
         lexicon = Lexicon(config.text, shards.speller)
         parts = len(shards), shards.arrays, shards.speller
-        self._lookup = Lookup(space, lexicon, *parts, cores(), shards.fit)
+        self.lookup = Lookup(space, lexicon, *parts, cores(), shards.fit)
 
     @property
     def config(self) -> Config:
@@ -79,12 +79,12 @@ class VectorModel:
             raise InputError(
                 f"{len(sides[0])} left queries cannot pair with {len(sides[1])} right."
             )
-        return pa.concat_tables(score_pairs(pairs, self._lookup) for pairs in self._blocks(*sides))
+        return pa.concat_tables(score_pairs(pairs, self.lookup) for pairs in self._blocks(*sides))
 
     def encode(self, queries: Texts) -> Floats:
         """A unit vector for each query, or zeros for one that has none."""
         texts = strings(queries)
-        composer = Composer(self._read(texts), self._lookup)
+        composer = Composer(self._read(texts), self.lookup)
         columns, width = composer.columns, composer.layout.width
         if columns is not None and (width := self.config.vector_sketch().size) > _WIDEST_ENCODING:
             raise ModelError(
@@ -100,16 +100,20 @@ class VectorModel:
             else:
                 encoded[np.ix_(rows, columns)] = unit(composed.toarray()[:, : len(columns)])
 
-        each(fill, composer.steps(slice(None)), self._lookup.threads)
+        each(fill, composer.steps(slice(None)), self.lookup.threads)
         return encoded
 
     def explain(self, left: str, right: str) -> Explanation:
         """How each word was read, and what each pair of words adds to the similarity."""
-        return explain(left, right, self._lookup)
+        return explain(left, right, self.lookup)
 
     def words(self) -> pa.Table:
         """The published words, commonest first: columns `word` and `snippets`."""
         return vectors.listed(self._tables())
+
+    def rules(self) -> pa.Table:
+        """The mined rules that rewrite queries: `word`, `synonym`, `kind`, `confidence`, `kept`."""
+        return self._shards.rules()
 
     def word_vectors(self) -> Floats:
         """A unit vector for each of `words`."""
@@ -123,7 +127,7 @@ class VectorModel:
         return [self._shards.table(shard) for shard in range(len(self._shards))]
 
     def _read(self, texts: pa.Array) -> Queries:
-        return read_queries(texts, self._lookup.lexicon, self.config.by_form, self._lookup.threads)
+        return read_queries(texts, self.lookup.lexicon, self.config.by_form, self.lookup.threads)
 
     def _blocks(self, lefts: pa.Array, rights: pa.Array) -> Iterator[Queries]:
         for part in slices(len(lefts), _PAIRS_AT_ONCE):

@@ -12,7 +12,6 @@ from querysim.sketches.arrays import Array, Keys, runs
 from querysim.sketches.hashing import shard_bounds
 from querysim.sketches.rows import Rows
 
-WINDOW = "window"
 # About what a row's keys, word and offsets take.
 _ROW_BYTES = 64
 

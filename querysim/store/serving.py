@@ -38,19 +38,19 @@ class PublicShards(VectorShards):
         self.fit = cache(lambda: (fit := whole.fit()) and fit._replace(private=False))
         # The prose rule lets private words into the counts, so they are taken out here.
         self._unguarded = config.text.rule == "prose"
-        if self._unguarded or (config.context.queries and not config.context.log):
-            self.table = cache(self._public_table)
-            self.arrays = cache(lambda shard: vectors.Vectors.of(self.table(shard)))
-            self.speller = cache(self._public_speller)
+        self.table = cache(self._public_table)
+        self.arrays = cache(lambda shard: vectors.Vectors.of(self.table(shard)))
+        self.speller = cache(self._public_speller)
 
     def _public_table(self, shard: int) -> pa.Table:
-        table, config = self._whole.table(shard), self._config
-        words = table["word"].to_pylist()
-        hidden = np.array([self._unguarded and is_private(word or "") for word in words], np.bool_)
-        if not config.context.log:
+        table, least = self._whole.table(shard), self._config.vectors.min_count
+        if "private" in table.column_names:
+            hidden = np.array(table["private"])
+        else:
             # Nothing tells how many people searched for a word that only queries hold.
-            scarce = table["snippets"].to_numpy() < config.vectors.min_count
-            hidden |= scarce & np.asarray(table["word"].is_null())
+            hidden = (table["snippets"].to_numpy() < least) & np.asarray(table["word"].is_null())
+        if self._unguarded:
+            hidden |= np.array([is_private(it or "") for it in table["word"].to_pylist()], np.bool_)
         return table.filter(~hidden) if hidden.any() else table
 
     def _public_speller(self) -> Speller | None:

@@ -16,6 +16,7 @@ from querysim.text.speller import Speller
 
 BASIS = "basis.arrow"
 SPELLER = "speller.arrow"
+RULES = "rules.arrow"
 FEATURES, REMEMBERED = "features.arrow", "remembered.arrow"
 
 
@@ -37,6 +38,10 @@ class Beside:
     def read(self, name: str) -> pa.Buffer | None:
         """The checked bytes of the file with this `name`, if there is one."""
         return self._stored.check(*self.files[name]) if name in self.files else None
+
+    def rules(self) -> pa.Table:
+        """The mined rules. A model that does not keep its queries has none."""
+        return _decode(data) if (data := self.read(RULES)) else pa.table({})
 
     def _speller(self) -> Speller | None:
         return _to_speller(data) if (data := self.read(SPELLER)) else None
@@ -122,8 +127,7 @@ def read_bases(stored: Stored) -> Bases:
 
 
 def write_speller(folder: str, speller: Speller) -> Blob:
-    lists = {part.name: getattr(speller, part.name) for part in fields(Speller)}
-    return write_arrays(folder, SPELLER, lists)
+    return write_arrays(folder, SPELLER, speller.arrays())
 
 
 def write_fit(folder: str, fit: Fit) -> list[Blob]:
@@ -132,9 +136,13 @@ def write_fit(folder: str, fit: Fit) -> list[Blob]:
     return [write_arrays(folder, name, rows.to_arrays()) for name, rows in tables.items()]
 
 
+def write_rules(folder: str, rules: pa.Table) -> Blob:
+    """Store the mined `rules` beside the vectors in `folder`."""
+    return write_blob(folder, RULES, _encode(rules))
+
+
 def _to_speller(data: pa.Buffer) -> Speller:
-    words, *numbers = _decode_lists(data)
-    return Speller(words.to_pylist(), *map(as_numpy, numbers))
+    return Speller.from_arrays(_decode_lists(data))
 
 
 def _named(stored: Stored, name: str) -> list[Blob]:

@@ -3,7 +3,8 @@
 Rows are in order of `key`, a target's. A target has one row, or one for each written form with the
 commonest first. The other columns are `form` (the word's own key), `word`, `snippets` (how many
 hold the word), `support` (how many speak for its target), and either `vector` (dense) or `columns`
-and `values` (sparse). A row that may be used but not listed has no word, and a form of 0. Under
+and `values` (sparse). A row that may be used but not listed has no word, and a form of 0.
+It is `private` if it rests on fewer than `vectors.min_count` searches and nothing else. Under
 `query.chi_squared` a sparse row also has its contexts' `shares` of the corpus.
 """
 

@@ -52,6 +52,13 @@ def test_variants_collapse_into_the_most_searched(model, tmp_path):
     assert {text for text, _ in found} == kept
 
 
+def test_a_misspelt_variant_is_never_shown_and_finds_its_correction(model):
+    log = [*["kitetn leash"] * 3, "kitten leash", "sugar free soup", "sugar soup"]
+    assert [text for text, _ in model.related("dog", among=log)] == ["kitten leash"]
+    assert [text for text, _ in model.related("kitetn leash", among=log)] == ["kitten leash"]
+    assert len(model.related("soup", among=log)) == 2
+
+
 def test_clicks_break_near_ties_and_no_others(model, tmp_path):
     ranked = model.related("kitten", len(LOG), among=LOG)
     best, second = next(it for it in itertools.pairwise(ranked) if it[0][1] - it[1][1] < 0.02)

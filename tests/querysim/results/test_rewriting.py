@@ -1,6 +1,7 @@
 import random
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 from hypothesis import given
@@ -10,6 +11,7 @@ import querysim
 from querysim import pipelines
 from querysim.cli.rewrite import rewrite
 from querysim.results.rewriting import Rewrite, Rewriter
+from querysim.sketches.hashing import fingerprint
 from tests.dumps import make_rows, write_dump
 
 AISLES = (
@@ -19,7 +21,7 @@ AISLES = (
     "paint brush roller primer gloss matte",
     "point chisel masonry carbide hammer drill",
     "microwave range burner gas electric cooktop",
-    "stove wood pellet chimney flue ash",
+    "stove wood pellet chimney way away",
     "straße crème t-shirt cotton sleeve linen",
 )
 # The results hold the first word of each, but too seldom for it to be published.
@@ -35,6 +37,7 @@ RULES = [
     ("#v", "# volt", "abbreviation", 0.0),
     ("#x#", "# x #", "spacing", 0.0),
     ("cook top", "cooktop", "spacing", 0.0),
+    ("hammer drill", "hammerdrill", "spacing", 0.8),
     ("cook", "chef", "synonym", 0.0),
     ("mat", "matte", "misspelling", 0.0),
     ("tolet", "toilet", "misspelling", 0.0),
@@ -60,9 +63,57 @@ def rewriter(shop):
 
 
 @pytest.mark.parametrize(
+    ("typed", "corrected"),
+    [
+        ("toliet seat", "toilet seat"),
+        ('"Toliet"  seat, 2-pack!', '"Toilet"  seat, 2-pack!'),
+        ("TOLIET SEAT", "TOILET SEAT"),
+        ("wireles projecter", "wireless projector"),
+        ("toiletseat", "toilet seat"),
+        ("masonarydrill", "masonry drill"),
+        ("micro wave", "microwave"),
+        ("m odem", "modem"),
+        ("cook top", "cooktop"),
+        ("strase", "straße"),
+        ("piont drill", "point drill"),
+        ("ppint brush gloss", "paint brush gloss"),
+        ("paoint brush", "paint brush"),
+        ("paoint chisel", "point chisel"),
+    ],
+)
+def test_spelling_and_spacing_are_mended_and_nothing_else(rewriter, typed, corrected):
+    assert rewriter.rewrite(typed).corrected == corrected
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "",
+        " toilet  seat ",
+        "toilets",
+        "fireless",
+        "heater",
+        "rouser",  # The results of two queries hold it.
+        "tolet",  # Protected.
+        "shirt",
+        "creme",
+        "TNAK for ToiletSeat",
+        "a way",
+        "hammer drill",  # The results of the rule for it hold these words as well.
+        "toliet2 toliet_seat toliet.txt",
+        "toliet@example.com https://example.com/toliet",
+        "qwfpgj 猫 🍕",
+    ],
+)
+def test_these_are_left_alone(rewriter, query):
+    assert rewriter.rewrite(query) == Rewrite(query, query, "")
+
+
+@pytest.mark.parametrize(
     ("typed", "rewritten"),
     [
         ("stove", "range"),
+        ("gas stove", "gas range"),
         ("wood stove", "wood stove"),
         ("stove range", "stove range"),
         ("wood wc", "wood toilet"),
@@ -76,9 +127,9 @@ def test_the_words_of_the_results_go_into_the_rewrite_only(rewriter, typed, rewr
 
 
 def test_rules_apply_to_the_corrected_query_and_each_change_has_its_reason(rewriter):
-    reason = "misspelling: mat => matte; misspelling: stvoe => stove; abbreviation: wc => toilet"
-    assert rewriter.rewrite("mat wc stvoe") == Rewrite(
-        "matte wc stove", "matte toilet stove", reason
+    reason = "misspelling: mat => matte; misspelling: stvoe => stove; synonym: stove => range"
+    assert rewriter.rewrite("mat gas stvoe") == Rewrite(
+        "matte gas stove", "matte gas range", reason
     )
 
 
@@ -87,6 +138,41 @@ def test_any_text_gives_whole_queries_with_a_reason_if_they_differ(rewriter, que
     found = rewriter.rewrite(query)
     assert bool(found.corrected.strip()) == bool(found.rewrite.strip()) == bool(query.strip())
     assert bool(found.reason) == (found.rewrite != query)
+
+
+def test_scoring_reads_a_slip_as_rewrite_does_in_any_batch(shop, tmp_path):
+    lefts = ["paoint brush", "paoint chisel", "paoint", "toiletseat", "fireless", "rouser"]
+    rights = ["paint brush", "point chisel", "paint", "toilet seat", "wireless", "router"]
+    for left in lefts:
+        read = [word for it in shop.explain(left, "").left for word in it.read_as]
+        assert " ".join(read) == shop.rewrite(left).corrected
+    alone = [shop.similarity(*pair) for pair in zip(lefts, rights, strict=True)]
+    assert min(alone[:2]) > 0.9 and alone[3] == pytest.approx(1) and max(alone[4:]) < 0.5
+    assert shop.score(lefts, rights) == pytest.approx(alone, abs=1e-5)
+    pq.write_table(pa.table({"left": lefts, "right": rights}), tmp_path / "pairs.parquet")
+    pipelines.score(shop.path, tmp_path / "pairs.parquet", tmp_path / "scored.parquet")
+    joined = pq.read_table(tmp_path / "scored.parquet")["similarity"].to_pylist()
+    assert joined == pytest.approx(alone, abs=1e-5)
+
+
+def test_a_serving_copy_rewrites_alike_and_holds_nothing_of_one_query(shop, tmp_path):
+    querysim.export_serving(shop.path, tmp_path / "served")
+    served = querysim.load(tmp_path / "served")
+    for query in "paoint chisel", "rouser", "tolet", "micro wave":
+        assert served.rewrite(query) == shop.rewrite(query)
+    (file,) = (tmp_path / "served").rglob("speller*")
+
+    def held(word):
+        data = file.read_bytes()
+        return word.encode() in data, fingerprint(word.encode()).to_bytes(8, "little") in data
+
+    assert (held("rouser"), held("hammet")) == ((False, True), (False, False))
+
+
+def test_a_speller_without_context_corrects_too(shop, tmp_path):
+    pipelines.derive(shop.path, tmp_path / "plain", settings={"vectors.spell_in_context": False})
+    found = querysim.load(tmp_path / "plain").rewrite("toliet tolet yamlparser")
+    assert found.corrected == "toilet tolet yamlparser"
 
 
 def test_the_command_keeps_the_inputs_columns_and_rows(shop, tmp_path):

@@ -171,7 +171,7 @@ def test_coverage_is_the_share_of_words_that_were_learnt(model):
 def test_a_serving_copy_corrects_typos_too(model, tmp_path):
     querysim.export_serving(model.path, tmp_path / "serving")
     served = querysim.load(tmp_path / "serving")
-    assert served.similarity("enigne", "doggo") == model.similarity("enigne", "doggo")
+    assert served.similarity("enigne", "doggo") == model.public().similarity("enigne", "doggo")
 
 
 def test_explanation_reads_each_word_and_adds_up(model):
@@ -194,7 +194,7 @@ def test_explanation_of_a_sparse_model(dump, tmp_path):
     pipelines.build(dump, tmp_path / "model", "thesis")
     model = querysim.load(tmp_path / "model")
     told = model.explain("the cats zzyzx", "dog truck")
-    assert {it.word: it.weight for it in told.left if it.weight} == {"cats": 1}
+    assert [it.weight for it in told.left] == [0, 1, 0]
     assert sum(it.contribution for it in told.pairs) == pytest.approx(told.similarity, abs=1e-5)
     assert model.explain("zzyzx", "").pairs == []
 

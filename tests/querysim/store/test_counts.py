@@ -9,9 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from querysim.learn.counter import BlockCounter
+from querysim.learn.views import WINDOW
 from querysim.presets import resolve
 from querysim.sketches.kinds import SKETCHES
-from querysim.store.counts import WINDOW, merge
+from querysim.store.counts import merge
 from tests.dumps import WORDS, as_dict, make_rows
 
 PLAIN = {"vectors.weighting": "frequency", "context.targets": "snippet"}
@@ -61,7 +62,7 @@ def test_counting_apart_equals_counting_together(config, x, y):
 def test_merged_conservative_counts_lie_between_the_truth_and_count_min():
     halves = make_rows(100, seed=1), make_rows(100, seed=2)
     exact, plain, careful = (
-        merge([count(rows, config) for rows in halves]).views[WINDOW]
+        merge([count(rows, config) for rows in halves]).views[WINDOW.name]
         for config in (CONFIGS["exact"], CONFIGS["deep"], CONSERVATIVE)
     )
     assert (careful.to_dense() <= plain.to_dense()).all()
