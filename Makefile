@@ -27,12 +27,16 @@ lint: $(VENV)/.installed
 	$(BIN)/mypy -p querysim
 	$(BIN)/lint-imports
 
-# About 45 minutes on two cores. Run nothing else meanwhile.
+# Run nothing else meanwhile. The serving benchmark needs wrk.
 bench: $(VENV)/.installed
 	$(BIN)/python -m pip install --quiet --editable '.[bench]'
-	for name in build scoring join scale formats sketches results commands; do \
+	for name in build scoring join scale formats sketches results commands shuffle \
+			rewrites teacher intents corrections rule_gains clustering; do \
 		$(BIN)/python -m benchmarks.$$name $(SHARED) && echo || exit; \
 	done
+	$(BIN)/python -m benchmarks.catalogue
+	$(BIN)/python -m benchmarks.serving $(SHARED) rates
+	$(BIN)/python -m benchmarks.serving $(SHARED) updates
 
 -include engines.mk
 -include search.mk

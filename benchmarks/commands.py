@@ -20,7 +20,7 @@ import pyarrow.parquet as pq
 
 import querysim
 from benchmarks.measure import Usage, command, corpus, parser, print_table, python
-from querysim.results import changes, synonyms
+from querysim.results import changes
 
 Row = tuple[object, ...]
 TINY_FILES = 2000
@@ -119,7 +119,7 @@ def commands(shared: Path, model: Path, built: Usage, extra: Path) -> Iterator[R
         f"for it in pathlib.Path({str(model)!r}).glob('*/*/*'): xxhash.xxh3_64(it.read_bytes())"
     )
     start, rebuild = ("importing numpy and pyarrow", numpy("")), ("its build", built)
-    compared, paired = min(words, changes.WORDS), min(words, synonyms.WORDS)
+    compared = min(words, changes.WORDS)
     scoring = "`score`", command("score", model, rated, "-o", out / "scores.csv")
     yield race("info", start)
     yield race("verify", ("hashing its files", numpy(hashing)))
@@ -129,7 +129,7 @@ def commands(shared: Path, model: Path, built: Usage, extra: Path) -> Iterator[R
     yield race("diff", products(2 * compared, compared), out / "merged")
     yield race("related", start, "river bank")
     yield race("related --queries", products(asked, words), "--queries", log, "-o", out / "a.csv")
-    yield race("synonyms", products(paired, paired), "-o", out / "synonyms.txt")
+    yield race("synonyms", rebuild, "-o", out / "synonyms.txt")
     yield race("embed", saving(asked), log, "-o", out / "queries.npy")
     yield race("export", saving(words), "--format", "word2vec", "-o", out / "words.bin")
     model = out / "merged"

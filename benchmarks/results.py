@@ -1,4 +1,4 @@
-"""`related` against exact search, `cluster` against tf-idf, and `synonyms` against WordNet.
+"""`related` against exact search, and how `cluster` grows with its log.
 
 The log is made of distinct phrases cut from the corpus. The full run is `--queries 1000000`.
 """
@@ -6,17 +6,12 @@ The log is made of distinct phrases cut from the corpus. The full run is `--quer
 import random
 import re
 import tempfile
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-import Stemmer
-from sklearn.cluster import AgglomerativeClustering, KMeans
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
 from threadpoolctl import threadpool_limits
 
 import querysim
@@ -50,9 +45,15 @@ def related(
     seconds = measure.cpu_seconds(lambda: querysim.Neighbours(model, log, folder / "index"))[0]
     size = (folder / "index").stat().st_size / 1e6
     yield f"index {len(log):,} queries", f"{seconds:.0f} s CPU, {size:.0f} MB", ""
-    neighbours = querysim.Neighbours(model, log, folder / "index")
+    neighbours = querysim.Neighbours(model, log, folder / "index", min_similarity=-1)
+    # The right answers, with variants left out as the index leaves them out.
+    every = [query for queries in asked.values() for query in queries]
+    answers = querysim.Neighbours(model, log, exact=True, min_similarity=-1).table(every)
+    rows = answers.to_pylist()
+    right = {(row["query"], row["related"]) for row in rows}
+    last = {row["query"]: row["similarity"] or 0 for row in rows}
     # The peer is exact search at its best: every vector in memory, many queries to a product.
-    vectors = Encoder(model, "search").matrix(read_log(log).queries)
+    vectors = Encoder(model, "search").matrix(neighbours.candidates)
     blocks = np.array_split(vectors, len(vectors) // 10_000)
 
     def exact(queries: list[str]) -> np.ndarray:
@@ -64,12 +65,16 @@ def related(
         count, times = sum(map(len, batches)), []
         for _ in range(measure.ROUNDS):
             ours, found = measure.cpu_seconds(lambda: list(map(neighbours.table, batches)))
-            theirs, best = measure.cpu_seconds(lambda: list(map(exact, batches)))
+            theirs, _ = measure.cpu_seconds(lambda: list(map(exact, batches)))
             times.append((ours, theirs))
         ours, theirs = np.min(times, axis=0) / count
-        scores = pa.concat_tables(found)["similarity"].to_numpy().reshape(count, 10)
-        # Many phrases tie, and any that scores as well as the tenth best is a right answer.
-        recall = np.mean(scores >= np.vstack(best)[:, -1:] - 1e-4)
+        # Many phrases tie, and any that scores the same as the tenth best is a right answer.
+        hits = sum(
+            (row["query"], row["related"]) in right
+            or abs((row["similarity"] or 0) - last[row["query"]]) < 1e-4
+            for row in pa.concat_tables(found).to_pylist()
+        )
+        recall = hits / (10 * count)
         result = f"recall at 10 {recall:.3f}, {ours * 1e3:.2f} ms CPU a query"
         return f"related, {name}", result, f"exact: {theirs * 1e3:.1f} ms, {theirs / ours:.0f}x"
 
@@ -87,53 +92,13 @@ def cluster_growth(model: querysim.Model, log: list[str], folder: Path) -> Itera
         yield f"cluster {count:,} queries", str(used[-1]), growth
 
 
-def cluster_agreement(model: querysim.Model, shared: Path) -> Iterator[Row]:
-    """tf-idf is told the number of classes, or is given its best threshold; querysim neither."""
-    rows = read_log(shared / "data/raw/wands-query.csv").columns.to_pylist()
-    queries, classes = zip(
-        *((r["query"], r["query_class"]) for r in rows if r["query_class"]), strict=True
-    )
-    stem = Stemmer.Stemmer("english").stemWords
-    tf_idf = (
-        TfidfVectorizer(analyzer=lambda text: stem(text.split())).fit_transform(queries).toarray()
-    )
-    peers = [KMeans(len(set(classes)), n_init=3, random_state=0)] + [
-        AgglomerativeClustering(None, metric="cosine", linkage="average", distance_threshold=limit)
-        for limit in np.arange(0.5, 1, 0.025)
-    ]
-    theirs = [peer.fit_predict(tf_idf) for peer in peers]
-    ours = querysim.cluster(model, queries).numbers
-    for name, agree in ("ARI", adjusted_rand_score), ("AMI", adjusted_mutual_info_score):
-        k_means, *linked = (agree(classes, groups) for groups in theirs)
-        peer = f"tf-idf: k-means {k_means:.3f}, best average linkage {max(linked):.3f}"
-        yield f"cluster WANDS, {name} with query_class", f"{agree(classes, ours):.3f}", peer
-
-
-def synonyms(model: querysim.Model, shared: Path) -> Iterator[Row]:
-    """Lemmas with one gloss are a synset. Pairs with a word that WordNet lacks are left out."""
-    stem, synsets = Stemmer.Stemmer("english").stemWord, defaultdict(set)
-    for row in pq.read_table(shared / "data/snippets/wordnet-glosses.parquet").to_pylist():
-        synsets[stem(row["query"].lower())].add(row["snippet"].partition(": ")[2])
-
-    def precision(rows: list[dict[str, str]]) -> str:
-        senses = [(synsets[stem(row["word"])], synsets[stem(row["synonym"])]) for row in rows]
-        right = [bool(a & b) for a, b in senses if a and b]
-        return f"{np.mean(right):.2f} of {len(right):,} (of {len(rows):,} pairs)"
-
-    sheet = querysim.propose_synonyms(model).to_pylist()
-    accepted = [row for row in sheet if row["accept"] == "yes"]
-    closest = sorted(sheet, key=lambda row: -row["similarity"])[: len(accepted)]
-    peer = f"as many closest pairs: {precision(closest)}"
-    yield "synonyms that share a WordNet synset", precision(accepted), peer
-
-
 def main() -> None:
     parser = measure.parser(__doc__)
     parser.add_argument(
         "--model", type=Path, help="a default model of the corpus, to skip building"
     )
     parser.add_argument("--queries", type=int, default=100_000, help="the log's size, from 50000")
-    parser.add_argument("--only", choices=["related", "cluster", "quality"])
+    parser.add_argument("--only", choices=["related", "cluster"])
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -147,7 +112,6 @@ def main() -> None:
         parts = {
             "cluster": [cluster_growth(model, log[ASKED:], folder)],
             "related": [related(model, log[ASKED:], asked, folder)],
-            "quality": [cluster_agreement(model, args.shared), synonyms(model, args.shared)],
         }
         chosen = [rows for name in parts if args.only in (None, name) for rows in parts[name]]
         measure.print_table(

@@ -22,15 +22,19 @@ from msgspec.structs import replace
 
 from benchmarks.measure import command, corpus, parser, print_table
 from querysim import tables
+from querysim.learn.blocks import read_block
 from querysim.learn.counter import BlockCounter
-from querysim.pipelines.counting import block_bytes, count_job, shards_for
-from querysim.pipelines.launch.engines import pack, unpack
+from querysim.pipelines import method
+from querysim.pipelines.counting import block_bytes, shards_for
 from querysim.presets import resolve
 from querysim.settings import Config
 from querysim.sketches.streams import BREAK
 from querysim.store.counts import Counts
+from querysim.store.shards import Scratch
 from querysim.tables.splits import FileSplit
-from querysim.transforms.count import MergeCounts
+from querysim.transforms.merge import MergeCounts, pack, unpack
+from querysim.transforms.prepare import PrepareBlocks
+from querysim.transforms.read import Task
 
 SCALES = (1, 100, 10_000)
 # The coder that Beam picks for the elements of the shuffle.
@@ -47,7 +51,7 @@ def blocks(files: Sequence[Path], config: Config) -> Iterator[tuple[tables.Split
 
 def pair_bytes(rows: pa.Table, config: Config) -> tuple[int, int]:
     """The pairs of a block, and their size as records of two strings and a one-byte weight."""
-    block = BlockCounter(config)._read(rows, Counter())
+    block = read_block(rows, config, Counter())
     lengths = np.array([len(word.encode()) + 1 for word in block.words.to_pylist()])
     ids = block.snippets.ids
     sentences = np.cumsum(ids == BREAK)
@@ -68,13 +72,14 @@ def shuffled(counts: Counts, shards: int) -> list[bytes]:
 def job_bytes(split: FileSplit, count: int) -> int:
     """The size of a count job's graph, for as many files like this one, each with a random name."""
     chance, tasks = random.Random(0), []
-    for _ in range(count):
+    for number in range(count):
         name = f"s3://logs/dumps/part-{chance.getrandbits(128):032x}.parquet"
         source = dataclasses.replace(split.reader.source, path=name, name=name)
         own = dataclasses.replace(split, reader=replace(split.reader, source=source))
-        tasks.append((FOLDER, 1, pickle.loads(pickle.dumps(own))))  # It shares nothing.
-    pipeline = beam.Pipeline()
-    count_job(pipeline, tasks, "s3://models/search", resolve("default", {}))
+        tasks.append(Task(number, FOLDER, 1, pickle.loads(pickle.dumps(own))))  # It shares nothing.
+    pipeline, config = beam.Pipeline(), resolve("default", {})
+    prepare = PrepareBlocks(config, Scratch("s3://models/search", "scratch/0123456789ab-1"))
+    method.count(pipeline, tasks, block_bytes(config), prepare, on_cluster=True)
     return pipeline.to_runner_api().ByteSize()
 
 
