@@ -38,11 +38,7 @@ def derive_vectors(
     written = run(
         lambda root: method.derive(root, counts, config, name, scratch, basis, runner.workers),
         doing="Deriving",
-        steps=len(counts)
-        * (
-            (8 if config.vectors.dimensions and not kept else 5)
-            + 4 * config.vectors.spell_in_context
-        ),
+        steps=len(counts) * (3 + bool(config.vectors.dimensions) * 2 + 2 * config.spells),
     )
     words = sum(file.rows for file in written)
     tutor = None
@@ -64,7 +60,7 @@ def derive_vectors(
         written += run(
             lambda root: method.fit(root, counts, vectors, space, scratch, runner.workers, tutor),
             doing="Fitting",
-            steps=6 * len(counts),
+            steps=5 * len(counts),
         )
     return draft.keep(folder_of(name, written)), words
 

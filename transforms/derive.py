@@ -17,12 +17,8 @@ from querysim.settings import Config
 from querysim.sketches.arrays import Array, Cells, find
 from querysim.sketches.reduction import Bases
 from querysim.sketches.weighting import Background, Marginals
-from querysim.store.counts import Counts
-from querysim.transforms.store import Gathered
-from querysim.transforms.work import Work
-
-# A shard's number, its own marginals if they were joined to it, and its counts.
-Shard = tuple[int, Marginals | None, Counts]
+from querysim.transforms.store import Gathered, Shard
+from querysim.transforms.work import Work, bulky
 
 # The marginals of this many columns are one element of 50 MB.
 _SHARED_COLUMNS = 1 << 21
@@ -67,9 +63,9 @@ class SumMarginals(beam.PTransform):
         return joined, background, rankings | beam.CombineGlobally(self._top).without_defaults()
 
     def _measure(self, shard: Shard) -> Iterator[_Measured]:
-        own = Targets(shard[2], self.config)
+        own = Targets(shard.counts(), self.config)
         ranking = self._top([own.ranking()])
-        yield _Measured(shard[0], own.marginals(), len(own.with_contexts), ranking)
+        yield _Measured(shard.number, own.marginals(), len(own.with_contexts), ranking)
 
     def _top(self, parts: Iterable[Ranking]) -> Ranking:
         return Ranking.top(parts, self.config.vectors.sample)
@@ -103,10 +99,12 @@ class SampleRows(beam.PTransform):
     commonest: AsSingleton
 
     def expand(self, shards: beam.PCollection) -> beam.PCollection:
-        return shards | Work(self._sample, chosen=self.commonest, background=self.background)
+        return bulky(shards | Work(self._sample, chosen=self.commonest, background=self.background))
 
     def _sample(self, shard: Shard, chosen: Ranking, background: Background) -> Iterator[Any]:
-        own = Targets(shard[2], self.config).sample(chosen.keys, _for_shard(background, shard))
+        own = Targets(shard.counts(), self.config).sample(
+            chosen.keys, _for_shard(background, shard)
+        )
         yield {"keys": own.keys, "snippets": own.snippets, **vars(own.rows)}
 
 
@@ -135,18 +133,18 @@ class Weigh(beam.PTransform):
     basis: AsSingleton | None = None
 
     def expand(self, shards: beam.PCollection) -> beam.PCollection:
-        return shards | Work(self._weigh, background=self.background, basis=self.basis)
+        return bulky(shards | Work(self._weigh, background=self.background, basis=self.basis))
 
     def _weigh(
         self, shard: Shard, background: Background, basis: Bases | None
     ) -> Iterator[tuple[int, pa.Table]]:
-        rows = Targets(pool_spellings(shard[2], self.config.text), self.config)
+        rows = Targets(pool_spellings(shard.counts(), self.config.text), self.config)
         own = _for_shard(background, shard)
-        yield shard[0], rows.dense_vectors(own, basis) if basis else rows.sparse_vectors(own)
+        yield shard.number, rows.dense_vectors(own, basis) if basis else rows.sparse_vectors(own)
 
 
 def _for_shard(background: Background, shard: Shard) -> Background:
-    return background if shard[1] is None else replace(background, marginals=shard[1])
+    return background if shard.joined is None else replace(background, marginals=shard.joined)
 
 
 def _merge_marginals(parts: Iterable[Marginals]) -> Marginals:

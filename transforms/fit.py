@@ -17,30 +17,32 @@ from querysim.settings import Config
 from querysim.sketches.arrays import Array
 from querysim.sketches.reduction import unit
 from querysim.store.blobs import Stored
-from querysim.store.counts import Counts
 from querysim.store.keyed import Fit
 from querysim.store.shards import read_bases
 from querysim.text.queries import read_queries
-from querysim.transforms.store import Gathered
+from querysim.transforms.store import Gathered, Shard
 from querysim.transforms.teach import SharedTutor
 from querysim.transforms.work import Work
 
 
 @dataclass
 class RankQueries(beam.PTransform):
-    """(shard, None, Counts) -> one Ranking of the `fit.queries` with the most evidence."""
+    """Shard -> one Ranking of the `fit.queries` with the most evidence."""
 
     config: Config
 
     def expand(self, shards: beam.PCollection) -> beam.PCollection:
-        most, config = self.config.fit.queries, self.config
-        own = shards | beam.Map(lambda it: Ranking.top([Ranking(*heaviness(it[2], config))], most))
+        most, own = self.config.fit.queries, shards | Work(self._rank)
         return own | beam.CombineGlobally(lambda parts: Ranking.top(parts, most)).without_defaults()
+
+    def _rank(self, shard: Shard) -> Iterator[Ranking]:
+        every = Ranking(*heaviness(shard.counts(), self.config))
+        yield Ranking.top([every], self.config.fit.queries)
 
 
 @dataclass
 class ListQueries(beam.PTransform):
-    """(shard, None, Counts) -> the Logged among the `heaviest`, unless they are titles."""
+    """Shard -> the Logged among the `heaviest`, unless they are titles."""
 
     config: Config
     heaviest: AsSingleton
@@ -48,10 +50,10 @@ class ListQueries(beam.PTransform):
     def expand(self, shards: beam.PCollection) -> beam.PCollection:
         return shards | Work(self._list, heaviest=self.heaviest)
 
-    def _list(self, shard: tuple[int, None, Counts], heaviest: Ranking) -> Iterator[Logged]:
-        chosen = without_titles(heaviest.keys, heaviest.counts)
-        rows = np.flatnonzero(np.isin(shard[2].targets, chosen))
-        yield Logged.of(shard[2].take(rows), self.config)
+    def _list(self, shard: Shard, heaviest: Ranking) -> Iterator[Logged]:
+        counts, chosen = shard.counts(), without_titles(heaviest.keys, heaviest.counts)
+        rows = np.flatnonzero(np.isin(counts.targets, chosen))
+        yield Logged.of(counts.take(rows), self.config)
 
 
 @dataclass

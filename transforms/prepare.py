@@ -23,7 +23,7 @@ from querysim.sketches.hashing import shard_bounds
 from querysim.store.manifest import Blob
 from querysim.store.shards import Scratch
 from querysim.transforms.read import Read, split_folder
-from querysim.transforms.work import Work
+from querysim.transforms.work import Work, bulky
 
 # A block of ordinary text has far fewer distinct words. Each takes some 700 bytes to count.
 _MOST_WORDS = 400_000
@@ -111,7 +111,7 @@ class PrepareBlocks(beam.PTransform):
     corrections: Mapping[tuple[int, int], Sequence[Blob]] = field(default_factory=dict)
 
     def expand(self, blocks: beam.PCollection) -> beam.PCollection:
-        return blocks | Work(self._prepare)
+        return bulky(blocks | Work(self._prepare))
 
     def _prepare(self, block: Read) -> Iterator[tuple[str, int, pa.Table]]:
         rows, pieces = block.rows, _pieces(block.rows)

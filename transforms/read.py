@@ -10,7 +10,7 @@ import pyarrow as pa
 from msgspec import Struct
 
 from querysim.tables import BadRow, Split
-from querysim.transforms.work import Work
+from querysim.transforms.work import Work, bulky
 
 
 class Skipped(Struct, tag=True):
@@ -49,7 +49,8 @@ class ReadBlocks(beam.PTransform):
     size: int
 
     def expand(self, tasks: beam.PCollection) -> Any:
-        return tasks | Work(self._read, "skipped")
+        blocks, skipped = tasks | Work(self._read, "skipped")
+        return bulky(blocks), skipped
 
     def _read(self, task: Task) -> Iterator[Any]:
         def block(ordinal: int) -> Read:

@@ -14,10 +14,9 @@ from querysim.learn.views import QUERY_VIEWS, WINDOW
 from querysim.settings import Config
 from querysim.sketches.hashing import fingerprints
 from querysim.store.blobs import Stored
-from querysim.store.counts import Counts
 from querysim.store.vectors import by_shard
 from querysim.text.speller import ContextSpeller, Speller
-from querysim.transforms.store import ReadCounts
+from querysim.transforms.store import ReadCounts, Shard
 from querysim.transforms.work import Work
 
 
@@ -56,11 +55,11 @@ class MakeSpeller(beam.PTransform):
     def _list(self, words: pa.Table) -> Iterator[Speller]:
         yield spellers.list_words(words, self.config)
 
-    def _pair(self, shard: tuple[int, Any, Counts], stems: spellers.Stems) -> Iterator[Any]:
-        yield spellers.find_pairs(shard[2], stems, self.config)
+    def _pair(self, shard: Shard, stems: spellers.Stems) -> Iterator[Any]:
+        yield spellers.find_pairs(shard.counts(), stems, self.config)
 
-    def _vote(self, shard: tuple[int, Any, Counts], speller: ContextSpeller) -> Iterator[Any]:
-        if len(shard[2]):
-            votes = spellers.count_votes(Logged.of(shard[2], self.config), speller, self.config)
+    def _vote(self, shard: Shard, speller: ContextSpeller) -> Iterator[Any]:
+        if len(counts := shard.counts()):
+            votes = spellers.count_votes(Logged.of(counts, self.config), speller, self.config)
             for part, rows in by_shard(fingerprints(votes["word"].to_pylist()), len(self.total)):
                 yield part, votes.take(rows)

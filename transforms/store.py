@@ -18,7 +18,7 @@ from querysim.store.count_files import read_counts, sum_counts, write_counts
 from querysim.store.counts import Counts
 from querysim.store.manifest import Blob, Folder
 from querysim.store.shards import Scratch, write_vectors
-from querysim.transforms.work import Work
+from querysim.transforms.work import Work, bulky
 
 _READS_AT_ONCE = 16
 
@@ -38,21 +38,33 @@ def folder_of(name: str, written: Sequence[object]) -> Folder:
     return Folder(name, tuple(shards), tuple(blob for blob in blobs if blob not in shards))
 
 
+@dataclass(frozen=True)
+class Shard:
+    """The `views` of one shard of the `total` counts, with whatever was `joined` to its `number`.
+
+    The counts are fetched when they are asked for. A runner starts a new stage at each step that
+    has a side input, and would otherwise store or shuffle the whole matrix to get it there.
+    """
+
+    total: Stored
+    views: Sequence[str]
+    number: int
+    joined: Any
+
+    def counts(self) -> Counts:
+        return read_counts(self.total, self.number, len(self.total), self.views)
+
+
 @dataclass
 class ReadCounts(beam.PTransform):
-    """(shard, anything) -> (shard, the same, Counts), with only these `views`.
-
-    A step that needs the counts reads them again, which costs less than a shuffle would.
-    """
+    """(shard, anything) -> Shard, with only these `views` of the `total` counts."""
 
     total: Stored
     views: Sequence[str]
 
     def expand(self, shards: beam.PCollection) -> beam.PCollection:
-        return shards | Work(self._read)
-
-    def _read(self, element: tuple[int, Any]) -> Iterator[tuple[int, Any, Counts]]:
-        yield *element, read_counts(self.total, element[0], len(self.total), self.views)
+        total, views = self.total, self.views
+        return shards | beam.MapTuple(lambda number, joined: Shard(total, views, number, joined))
 
 
 @dataclass
@@ -92,7 +104,7 @@ class SumCounts(beam.PTransform):
     shards: int
 
     def expand(self, shards: beam.PCollection) -> beam.PCollection:
-        return shards | Work(self._sum)
+        return bulky(shards | Work(self._sum))
 
     def _sum(self, shard: int) -> Iterator[tuple[tuple[str, int], Counts]]:
         yield (self.name, shard), sum_counts(self.added, self.removed, shard, self.shards)

@@ -15,6 +15,7 @@ import zstandard
 from querysim import files
 
 _PAGE_ITEMS = 1000
+_BULKY_BYTES = 32 << 20
 _STOPPED = "the job has stopped"
 # Starts the name of each watcher made here, so a step can tell a stopped job from a remote one.
 _INSTANCE = uuid.uuid4().hex
@@ -101,6 +102,30 @@ class Work(beam.PTransform):
         if not self._tags:
             return elements | step
         return tuple(elements | step.with_outputs(*self._tags, main="main"))
+
+
+class _Bulky:
+    """The element type of a collection of large blocks."""
+
+
+class _BulkyCoder(beam.coders.Coder):
+    def encode(self, value: Any) -> bytes:
+        return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+
+    def decode(self, encoded: bytes) -> Any:
+        return pickle.loads(encoded)
+
+    def estimate_size(self, value: Any) -> int:
+        return _BULKY_BYTES
+
+
+beam.coders.registry.register_coder(_Bulky, _BulkyCoder)
+
+
+def bulky(blocks: beam.PCollection) -> beam.PCollection:
+    """Spare these `blocks` from being pickled just so that Beam can tell their size."""
+    blocks.element_type = _Bulky
+    return blocks
 
 
 class _Watched(beam.DoFn):
