@@ -8,12 +8,12 @@ import apache_beam as beam
 import pyarrow as pa
 
 from querysim.learn.logged import Logged
+from querysim.learn.spellers import commonest
 from querysim.results.mining.mined import LEAST_SHARE, stored_rules
 from querysim.settings import Config
 from querysim.sketches.arrays import Cells
-from querysim.store import vectors
 from querysim.store.blobs import Stored
-from querysim.store.shards import Scratch, VectorShards
+from querysim.store.shards import Scratch, read_table
 from querysim.transforms.store import Gather, Gathered
 from querysim.transforms.work import Work
 
@@ -30,8 +30,8 @@ class MineRules(beam.PTransform):
         return logged | beam.Map(_to_arrays) | Gather(self.scratch) | Work(self._mine)
 
     def _mine(self, gathered: Gathered) -> Iterator[pa.Table]:
-        shards = VectorShards(self.vectors)
-        words = vectors.listed([shards.table(shard) for shard in range(len(shards))])
+        shards = range(len(self.vectors))
+        words = commonest(commonest([read_table(self.vectors, shard)]) for shard in shards)
         yield stored_rules(map(_from_arrays, gathered.parts()), words, self.config)
 
 

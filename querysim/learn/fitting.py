@@ -171,7 +171,7 @@ def _remember(pooled: Examples, chosen: Ints, wording: Wording, config: Config) 
     heaviest = np.argsort(-(pooled.searches + pooled.weights)[chosen], kind="stable")
     kept = chosen[np.sort(heaviest[: config.fit.remembered])]
     weights = pooled.weights[kept]
-    evidence = np.maximum(pooled.results[kept] - 1, 0) + 0.2 * weights / (weights + 2)
+    evidence = np.maximum(pooled.results[kept] - 1, 0) + 0.1 * weights / (weights + 2)
     rows = pooled.directions[kept]
     rows *= (_MOST_MEMORY * evidence / (evidence + _HALF_MEMORY))[:, None]
     if pooled.taught.size:

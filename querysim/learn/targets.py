@@ -156,7 +156,10 @@ class Targets:
         """The same, projected on the `bases`. Definitions and results bring in further targets."""
         counts, config = self._counts, self._config
         definitions, asked = DEFINITIONS.rows(counts, config), self._learns_from_results()
-        defined = self._has(definitions)
+        defined, rare = self._has(definitions), self._seldom_searched()
+        # What rests on too few searches may only be a row of its own, which can be left out.
+        private = rare & ~self.published & ~defined
+        asked &= private | ~rare
         groups = self._groups(np.flatnonzero(self.published | asked | defined))
         firsts, stem_snippets = groups.firsts, self.snippets[groups.targets]
         snippets = self._form_tallies.snippets[firsts, 0] if config.vectors.forms else stem_snippets
@@ -180,9 +183,7 @@ class Targets:
         kept = _kept(shown, groups.stems) & meanings.any(axis=1)
         labels = self._labels(firsts, snippets, support[groups.targets], shown)
         if SEARCHES.is_on(config):
-            rare = self._by_target(SEARCHES.take(counts, config)) < config.vectors.min_count
-            private = (rare & ~self.published & ~defined)[groups.targets] & ~shown
-            labels = labels.append_column("private", pa.array(private))
+            labels = labels.append_column("private", pa.array(private[groups.targets] & ~shown))
         labels, meanings = labels.filter(kept), meanings[kept]
         if config.spells:
             _spell(meanings, labels)
@@ -200,6 +201,11 @@ class Targets:
         """The scarce targets that, as query words, returned enough snippets that lack them."""
         returned = self._tallies.returned
         return self._enough(returned[:, 0], [returned]) & (self.snippets < _ENOUGH_SNIPPETS)
+
+    def _seldom_searched(self) -> Mask:
+        """The targets that are known to be in fewer than `vectors.min_count` searches."""
+        searches = self._by_target(SEARCHES.take(self._counts, self._config))
+        return (searches < self._config.vectors.min_count) & SEARCHES.is_on(self._config)
 
     def _groups(self, chosen: Ints) -> _Groups:
         forms = Ragged(self._starts, self._by_frequency()).take(chosen)

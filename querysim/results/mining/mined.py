@@ -16,6 +16,7 @@ from querysim.results.review import Row
 from querysim.settings import Config
 from querysim.sketches.arrays import Cells
 from querysim.sketches.hashing import fingerprints
+from querysim.text.speller import MOST_WORDS
 from querysim.text.tokens import Lexicon
 
 # Evidence comes from the most searched queries, so that time and memory are bounded.
@@ -53,7 +54,7 @@ class Mined:
         texts, stop = self._queries["text"].to_pylist(), stop_list(config.text, stop_words)
         self._searches, self._public, results = map(np.asarray, self._queries.columns[1:])
         locate = partial(columns, lexicon=Lexicon(config.text))
-        self._log = TypedLog(texts, results, held, words, locate, config.text, stop)
+        self._log = TypedLog(texts, results, held, words[:MOST_WORDS], locate, config.text, stop)
         self._found = candidates(self._log) if texts and len(words) else []
 
     def rows(self, parts: Iterable[Logged]) -> Iterator[Row]:
