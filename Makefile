@@ -35,6 +35,7 @@ bench: $(VENV)/.installed
 		$(BIN)/python -m benchmarks.$$name $(SHARED) && echo || exit; \
 	done
 	$(BIN)/python -m benchmarks.catalogue
+	$(BIN)/python -m benchmarks.logs
 	$(BIN)/python -m benchmarks.serving $(SHARED) rates
 	$(BIN)/python -m benchmarks.serving $(SHARED) updates
 
