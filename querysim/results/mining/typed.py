@@ -109,7 +109,8 @@ class TypedLog:
         # A column's share goes to the stems of its written words, as often as each is written.
         own, unlisted = columns(written), columns(typed)
         known, places = np.unique(own, return_inverse=True)
-        shares = snippets / np.bincount(places, snippets)[places]
+        # A word that only a glossary defines is in no snippet.
+        shares = snippets / np.maximum(np.bincount(places, snippets), 1)[places]
         rare = np.flatnonzero(find(known, unlisted) < 0)
         sources = np.concatenate([own[wholes], unlisted[rare]])
         targets = self.stems[np.concatenate([parts, rare])]

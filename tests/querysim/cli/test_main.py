@@ -28,6 +28,7 @@ def test_a_build_prints_its_summary_and_nothing_else(run, dump):
     done = run("build", "--runner", "DirectRunner", dump, "-o", "model", "--config", "thesis")
     assert done.stdout == ""
     assert re.fullmatch(
+        r".*dump.parquet: query from 'query', snippet from 'snippet'\.\n"
         r"Read 400 snippets and kept \d+\.\n(  filtered: .*\n)*Kept .* words; .*\n"
         r"Added: dump.parquet\n.*/model: \d+ words from \d+ snippets, written in .* s\.\n",
         done.stderr,
@@ -77,7 +78,7 @@ def test_an_interrupted_build_leaves_nothing(tmp_path, stop):
     while process.poll() is None and not list(out.glob(".*/counts/*/*.parquet")):
         time.sleep(0.01)
     process.send_signal(stop)
-    assert process.communicate(timeout=60)[1].strip() == b"error: interrupted."
+    assert process.communicate(timeout=60)[1].split(b"\n", 1)[1].strip() == b"error: interrupted."
     assert process.returncode == 130
     assert not list(out.iterdir())
 
@@ -91,7 +92,7 @@ def test_score_keeps_columns_and_order_and_leaves_a_gap(run, model_path, flags):
     expected = querysim.load(model_path).similarity("cat", "dog")
     assert float(first[3]) == pytest.approx(expected, abs=1e-5)
     assert second[:4] == ["?", "002", "cat", ""]
-    assert done.stderr == ""
+    assert done.stderr == "standard input: left from 'left', right from 'right'.\n"
 
 
 def test_compare_starts_without_the_heavy_libraries(model_path):

@@ -32,7 +32,10 @@ def test_definitions_teach_new_terms_and_move_known_ones(dump, model_path, gloss
     assert model.similarity("python", "dog") > plain.similarity("python", "dog") + 0.2
     # A term's own definition outweighs that of a phrase with it.
     assert model.similarity("python", "flour") < plain.similarity("python", "flour") + 0.1
-    assert model.similarity("cat", "truck") == plain.similarity("cat", "truck")
+    # The fit is solved for all words at once, so the others move by a trace.
+    assert model.similarity("cat", "truck") == pytest.approx(
+        plain.similarity("cat", "truck"), abs=1e-3
+    )
     assert model.manifest.snippets == plain.manifest.snippets
     assert "zorbex" in model.words()["word"].to_pylist()
 

@@ -97,7 +97,7 @@ def test_shards_add_up_to_the_whole_and_pickle_alone():
 def test_a_window_skips_stop_words_and_stops_at_the_end_of_a_snippet():
     def windows(*snippets):
         counts = count([("", snippet) for snippet in snippets], {"context.window": 1})
-        return {key: row for key, row in as_dict(counts).items() if key[0] == WINDOW}
+        return {key: row for key, row in as_dict(counts).items() if key[0] == WINDOW.name}
 
     assert windows("cat of the dog") == windows("cat dog")
     assert windows("cat dog", "car bus") == windows("cat dog ... car bus")
