@@ -69,7 +69,7 @@ def spell(total: Stored, tables: list[pa.Table], asked: list[Counts]) -> Speller
     speller, stems = spellers.list_words(words, CONFIG), spellers.Stems.of(words, CONFIG)
     pairs = [spellers.find_pairs(it, stems, CONFIG) for it in read(total, WINDOW.name)]
     votes = [spellers.count_votes(Logged.of(it, CONFIG), speller, CONFIG) for it in asked if it]
-    return spellers.complete(speller, pairs, spellers.most_voted([spellers.sum_votes(votes)]))
+    return spellers.complete(speller, pairs, spellers.most_voted([spellers.sum_votes(votes)]), [])
 
 
 def to_fit(asked: list[Counts]) -> list[Logged]:

@@ -50,7 +50,9 @@ class MakeSpeller(beam.PTransform):
             | beam.MapTuple(lambda _, own: spellers.most_voted([spellers.sum_votes(own)]))
             | "MostVoted" >> beam.CombineGlobally(spellers.most_voted)
         )
-        return listed | beam.Map(spellers.complete, AsList(pairs), AsSingleton(votes))
+        taught = tables | "Taught" >> beam.MapTuple(lambda _, table: spellers.taught_forms(table))
+        sides = AsList(pairs), AsSingleton(votes), AsList(taught)
+        return listed | beam.Map(spellers.complete, *sides)
 
     def _list(self, words: pa.Table) -> Iterator[Speller]:
         yield spellers.list_words(words, self.config)

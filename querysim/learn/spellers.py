@@ -51,6 +51,13 @@ def commonest(tables: Iterable[pa.Table]) -> pa.Table:
     return words.take(np.arange(min(len(words), MOST_WORDS + _MOST_REAL)))
 
 
+def taught_forms(table: pa.Table) -> Keys:
+    """The keys of the common words in a `table` of vectors that only a teacher knows."""
+    forms, support = (table[name].to_numpy() for name in ("form", "support"))
+    unlisted = np.asarray(table["word"].is_null())
+    return np.asarray(forms[unlisted & (forms != 0) & (support >= _DOUBTFUL)])
+
+
 def list_words(words: pa.Table, config: Config) -> Speller:
     """A speller of the `commonest` words, which knows nothing of pairs or of the log yet."""
     lexicon, settings = Lexicon(config.text), config.vectors
@@ -199,9 +206,15 @@ def most_voted(tables: Iterable[pa.Table]) -> pa.Table:
 
 
 def complete(
-    speller: ContextSpeller, pairs: Iterable[tuple[Keys, Floats]], votes: pa.Table
+    speller: ContextSpeller,
+    pairs: Iterable[tuple[Keys, Floats]],
+    votes: pa.Table,
+    taught: Iterable[Keys],
 ) -> ContextSpeller:
-    """The `speller` with all `pairs`, and with what the `most_voted` words' `votes` show."""
+    """The `speller` with all `pairs`, and with what the `most_voted` words' `votes` show.
+
+    The `taught_forms` of each shard are real words too, though they are not listed.
+    """
     keys, strengths = map(np.concatenate, zip(*pairs, strict=True))
     order = np.lexsort((-strengths, keys))
     order = order[runs(keys[order])[:-1]]
@@ -217,7 +230,7 @@ def complete(
         priors=priors,
         pairs=keys[order],
         strengths=strengths[order],
-        real=np.union1d(speller.usage.real, fingerprints(words)[real]),
+        real=np.unique(np.concatenate([speller.usage.real, fingerprints(words)[real], *taught])),
     )
     return replace(speller, usage=usage)
 

@@ -16,7 +16,7 @@ from querysim.sketches.sums import add_rows
 from querysim.sketches.threads import each, slices
 from querysim.store.keyed import Fit
 from querysim.store.vectors import STEP, Vectors, by_shard
-from querysim.text.speller import Guess, Speller
+from querysim.text.speller import ContextSpeller, Guess, Speller
 from querysim.text.spelling import add_spelling
 from querysim.text.tokens import Lexicon, WordKeys
 
@@ -205,6 +205,7 @@ class Lookup:
         sums /= weights[:, None]
         rare = np.array([words[at] not in self.lexicon.costs for at in rows])
         rare &= (found.support[rows] < _COMMON_COMPOUND) & ~found.borrowed[rows]
+        rare &= [not self._is_vouched_for(words[at], found.support.item(at)) for at in rows]
         shares = np.where(rare, _RARE_SHARE, np.interp(np.vecdot(own, sums), *_AGREED_SHARE))
         # The second half of "kindness" is only an ending.
         shares[piece_keys.targets[::2] == keys.targets[rows]] = 0
@@ -212,6 +213,13 @@ class Lookup:
         for place in (rare & (shares > 0)).nonzero()[0].tolist():
             at = rows[place]
             found.weights[at], found.guesses[at] = weights[place], halves[at]
+
+    def _is_vouched_for(self, word: str, support: int) -> bool:
+        """Whether a teacher or the log knows a word that a small dump lacks, such as "camel"."""
+        speller = self.speller()
+        if support < _DOUBTFUL or not isinstance(speller, ContextSpeller) or speller.is_ample:
+            return False
+        return speller.usage.is_real(word)
 
     def _correct(self, found: WordVectors, support: Ints) -> None:
         """Move each word most of the way to the sum of the words that it is read as."""

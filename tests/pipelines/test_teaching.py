@@ -13,7 +13,7 @@ from tests.dumps import TOPICS, make_pairs, make_rows, write_dump
 from tests.tiny_encoders import write_onnx, write_static
 
 # No dump holds these. The first two are common words, and "bread" is one slip from the second.
-OUTSIDE = {"pets": "hamster", "cars": "tread", "food": "zqrare", "code": ""}
+OUTSIDE = {"pets": "hamster", "cars": "tread", "food": "zqrare", "code": "diner"}
 SETTINGS = {"teacher.words": 60_000, "vectors.dimensions": 64}
 LOG = ["cat collar", "dog leash", "truck wheel", "diesel engine", "zqrare soup", "cheese recipe"]
 
@@ -59,6 +59,9 @@ def test_a_common_word_that_the_dump_lacks_gets_the_teachers_meaning(taught, mod
     assert abs(plain.similarity("hamster", "dog")) < 0.2
     assert model.explain("tread", "car").left[0].status == "known"
     assert model.similarity("tread", "car") > 0.3 + model.similarity("tread", "bread")
+    assert plain.rewrite("diner").corrected == "dinner"
+    assert model.rewrite("diner").corrected == "diner"
+    assert model.explain("diner", "car").left[0].status == "known"
     assert model.words()["word"].to_pylist() == plain.words()["word"].to_pylist()
 
 
