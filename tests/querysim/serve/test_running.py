@@ -104,9 +104,8 @@ def test_sigterm_drains_and_the_log_holds_no_query_and_no_beam(model_path):
 
 
 def test_one_persons_search_shapes_no_answer_unless_that_is_asked_for(path, tmp_path):
-    pipelines.update(
-        path, write_dump(tmp_path / "one.parquet", [("kitten diesel", "bread soup oven")])
-    )
+    rows = [("kitten diesel", f"bread soup {word}") for word in ("oven", "butter")]
+    pipelines.update(path, write_dump(tmp_path / "one.parquet", rows))
     querysim.export_serving(path, tmp_path / "copy")
     pair = {"left": "kitten diesel", "right": "bread soup"}
     full, copy = (querysim.load(it).similarity(**pair) for it in (path, tmp_path / "copy"))
