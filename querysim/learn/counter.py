@@ -25,9 +25,8 @@ class BlockCounter:
         """The counts of `rows`, and how many snippets and words were read, filtered and kept."""
         stats = Counter[str]()
         block = read_block(rows, self._config, stats)
-        stats["targets_found"] = int(np.count_nonzero(WINDOW.targets(block) >= 0))
-        if block.content != "dump":
-            del stats["targets_found"]
+        if block.content == "dump":
+            stats["targets_found"] = int(np.count_nonzero(WINDOW.targets(block) >= 0))
         if block.content == "log":
             stats["queries_as_snippets"] = int(block.as_snippets.sum())
         views = self._views(block, len(block.words), of_queries=False)

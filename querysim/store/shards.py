@@ -142,7 +142,7 @@ def write_rules(folder: str, rules: pa.Table) -> Blob:
 
 
 def _to_speller(data: pa.Buffer) -> Speller:
-    return Speller.from_arrays(_decode_lists(data))
+    return Speller.from_arrays(list(_decode_lists(data).values()))
 
 
 def _named(stored: Stored, name: str) -> list[Blob]:
@@ -156,15 +156,15 @@ def _encode_arrays(arrays: dict[str, Array]) -> pa.Buffer:
 
 def _to_arrays(data: pa.Buffer) -> dict[str, Any]:
     """Numbers as numpy's arrays, and text as Arrow's."""
-    table = _decode(data)
-    lists = {name: table[name].chunk(0).values for name in table.column_names}
+    lists = _decode_lists(data)
     return {
         name: as_numpy(it) if pa.types.is_primitive(it.type) else it for name, it in lists.items()
     }
 
 
-def _decode_lists(data: pa.Buffer) -> list[pa.Array]:
-    return [column.chunk(0).values for column in _decode(data).columns]
+def _decode_lists(data: pa.Buffer) -> dict[str, pa.Array]:
+    table = _decode(data)
+    return {name: table[name].chunk(0).values for name in table.column_names}
 
 
 def _encode(table: pa.Table) -> pa.Buffer:
